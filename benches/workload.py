@@ -1,0 +1,68 @@
+"""What is measured. A new stream is a row of KINDS, and a new query a line of queries.jsonl."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from messages import Maker, errors, outcomes
+
+SIZES = ("standard", "large")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A stream of messages, each of which becomes one row of `table`."""
+
+    name: str
+    make: Maker
+    counts: dict[str, int]
+    storage: str
+    topic: str
+    table: str
+    # Tables that views fill from `table`.
+    rollups: tuple[str, ...] = ()
+    # Topics that the consumer writes; they are created ahead so that it does not wait for them.
+    output_topics: tuple[str, ...] = ()
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return (self.table, *self.rollups)
+
+
+KINDS = (
+    Kind(
+        name="errors",
+        make=errors.error,
+        counts={"standard": 20_000, "large": 100_000},
+        storage="errors",
+        topic="events",
+        table="errors_local",
+        output_topics=("snuba-commit-log", "event-replacements"),
+    ),
+    Kind(
+        name="outcomes",
+        make=outcomes.outcome,
+        counts={"standard": 50_000, "large": 1_000_000},
+        storage="outcomes_raw",
+        topic="outcomes",
+        table="outcomes_raw_local",
+        rollups=("outcomes_hourly_local", "outcomes_daily_local_v2"),
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    """A request shaped like one from Sentry's product pages."""
+
+    name: str
+    path: str
+    body: bytes
+
+
+def load_queries() -> list[Query]:
+    lines = Path(__file__).with_name("queries.jsonl").read_bytes().splitlines()
+    return [
+        Query(entry["name"], entry["path"], json.dumps(entry["body"]).encode())
+        for entry in map(json.loads, lines)
+    ]
