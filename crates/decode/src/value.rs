@@ -1,0 +1,158 @@
+//! A part of a message.
+
+use std::collections::BTreeMap;
+
+use bumpalo::collections::Vec;
+use serde::{Serialize, Serializer};
+
+use crate::{Context, Invalid, Result};
+
+/// A JSON value that borrows from the message, and from the arena that lives as long.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// What a path gives where the message has nothing. It counts as null.
+    Absent,
+    Null,
+    Bool(bool),
+    UInt(u64),
+    /// Below zero.
+    Int(i64),
+    Float(f64),
+    Text(&'a str),
+    List(&'a [Self]),
+    /// In the message's order.
+    Object(&'a [(&'a str, Self)]),
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub fn is_null(self) -> bool {
+        matches!(self, Self::Absent | Self::Null)
+    }
+
+    /// `fallback` in the place of null.
+    #[inline]
+    #[must_use]
+    pub fn or(self, fallback: Self) -> Self {
+        if self.is_null() { fallback } else { self }
+    }
+
+    /// Whether a condition with this value holds.
+    #[inline]
+    pub fn is_true(self) -> bool {
+        matches!(self, Self::Bool(true) | Self::UInt(1..))
+    }
+
+    /// An object's entries. Null has none.
+    #[inline]
+    pub fn entries(self) -> Result<&'a [(&'a str, Self)]> {
+        match self {
+            Self::Object(entries) => Ok(entries),
+            Self::Absent | Self::Null => Ok(&[]),
+            other => Err(Invalid::expected("an object", other)),
+        }
+    }
+
+    /// A list's items. Null has none.
+    #[inline]
+    pub fn items(self) -> Result<&'a [Self]> {
+        match self {
+            Self::List(items) => Ok(items),
+            Self::Absent | Self::Null => Ok(&[]),
+            other => Err(Invalid::expected("a list", other)),
+        }
+    }
+
+    /// A list's items that are not null.
+    #[inline]
+    pub fn present_items(self) -> Result<impl Iterator<Item = Self>> {
+        Ok(self.items()?.iter().copied().filter(|item| !item.is_null()))
+    }
+
+    /// An object's value for `key`: the last, if the key is repeated.
+    #[inline]
+    pub fn get(self, key: &str) -> Result<Self> {
+        let entry = self.entries()?.iter().rfind(|(name, _)| *name == key);
+        Ok(entry.map_or(Self::Absent, |(_, value)| *value))
+    }
+
+    /// A step of a path that is a number: an index into a list, or a key of an object.
+    #[inline]
+    pub fn item(self, index: usize, key: &str) -> Result<Self> {
+        match self {
+            Self::List(items) => Ok(items.get(index).copied().unwrap_or(Self::Absent)),
+            other => other.get(key),
+        }
+    }
+
+    /// The value for `key` in an object, or in the first pair of a list that has that key.
+    pub fn lookup(self, key: &str) -> Result<Self> {
+        let Self::List(pairs) = self else { return self.get(key) };
+        let value = pairs.iter().find_map(|pair| match pair {
+            Self::List([Self::Text(name), value]) if *name == key => Some(*value),
+            _ => None,
+        });
+        Ok(value.unwrap_or(Self::Absent))
+    }
+
+    /// The list of what `read` gives for each item that is not null: `*` in a path.
+    pub fn map(self, cx: &Context<'a>, mut read: impl FnMut(Self) -> Result<Self>) -> Result<Self> {
+        let mut values = Vec::with_capacity_in(self.items()?.len(), cx.arena);
+        for item in self.present_items()? {
+            values.push(read(item)?);
+        }
+        Ok(Self::List(values.into_bump_slice()))
+    }
+
+    /// Text as it is, and any other value but null as JSON.
+    #[inline]
+    pub fn to_text(self, cx: &Context<'a>) -> Option<&'a str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Absent | Self::Null => None,
+            Self::Bool(value) => Some(if value { "true" } else { "false" }),
+            other => Some(cx.arena.text(&other.to_json())),
+        }
+    }
+
+    /// Compact, and with the keys of objects sorted.
+    pub fn to_json(self) -> String {
+        serde_json::to_string(&self).unwrap_or_default()
+    }
+
+    /// The name of the value's JSON type.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Absent | Self::Null => "null",
+            Self::Bool(_) => "boolean",
+            Self::UInt(_) | Self::Int(_) | Self::Float(_) => "number",
+            Self::Text(_) => "string",
+            Self::List(_) => "array",
+            Self::Object(_) => "object",
+        }
+    }
+
+    /// The value itself, if it is null or of the JSON type `kind`.
+    #[inline]
+    pub fn only(self, kind: &str) -> Result<Self> {
+        if self.is_null() || self.kind() == kind {
+            return Ok(self);
+        }
+        Err(Invalid::expected(&format!("a {kind}"), self))
+    }
+}
+
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+        match *self {
+            Self::Absent | Self::Null => out.serialize_unit(),
+            Self::Bool(value) => out.serialize_bool(value),
+            Self::UInt(value) => out.serialize_u64(value),
+            Self::Int(value) => out.serialize_i64(value),
+            Self::Float(value) => out.serialize_f64(value),
+            Self::Text(text) => out.serialize_str(text),
+            Self::List(items) => out.collect_seq(items),
+            Self::Object(entries) => out.collect_map(entries.iter().copied().collect::<BTreeMap<_, _>>()),
+        }
+    }
+}

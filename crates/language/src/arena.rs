@@ -1,0 +1,64 @@
+//! Where trees live, and how their nodes are made.
+
+use std::ops::Deref;
+
+use bumpalo::Bump;
+
+use crate::{Call, Expr, Lambda, Subscript};
+
+/// Holds everything made for one query or message, and frees it all at once.
+#[derive(Default)]
+pub struct Arena(Bump);
+
+impl Arena {
+    /// An arena that holds `bytes` before it asks for more.
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(Bump::with_capacity(bytes))
+    }
+
+    /// Frees the contents and keeps the memory.
+    pub fn reset(&mut self) {
+        self.0.reset();
+    }
+
+    pub fn text(&self, text: &str) -> &str {
+        self.alloc_str(text)
+    }
+
+    pub fn slice<T: Copy>(&self, items: &[T]) -> &[T] {
+        self.alloc_slice_copy(items)
+    }
+
+    /// `name(args)`
+    pub fn call<'a>(&'a self, name: &'a str, args: &[Expr<'a>]) -> Expr<'a> {
+        self.curried(name, None, args)
+    }
+
+    /// `name(parameters)(args)`
+    pub fn curried<'a>(
+        &'a self,
+        name: &'a str,
+        parameters: Option<&'a [Expr<'a>]>,
+        args: &[Expr<'a>],
+    ) -> Expr<'a> {
+        Expr::Call(self.alloc(Call { name, parameters, args: self.slice(args) }))
+    }
+
+    /// `(variables) -> body`
+    pub fn lambda<'a>(&'a self, variables: &[&'a str], body: Expr<'a>) -> Expr<'a> {
+        Expr::Lambda(self.alloc(Lambda { variables: self.slice(variables), body }))
+    }
+
+    /// `column[key]`
+    pub fn subscript<'a>(&'a self, column: &'a str, key: &'a str) -> Expr<'a> {
+        Expr::Subscript(self.alloc(Subscript { column, key }))
+    }
+}
+
+impl Deref for Arena {
+    type Target = Bump;
+
+    fn deref(&self) -> &Bump {
+        &self.0
+    }
+}

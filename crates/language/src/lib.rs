@@ -1,0 +1,22 @@
+//! Expression trees, their one traversal, and the SnQL grammar.
+//!
+//! Trees are immutable and borrow from an [`Arena`] and from the query's text. They are therefore
+//! `Copy`, share subtrees freely, and can be written as constants by the `datasets!` macro.
+//! This crate knows no dataset and does no I/O.
+
+mod arena;
+mod error;
+mod expr;
+pub mod functions;
+mod query;
+pub mod snql;
+mod suggest;
+pub mod time;
+mod types;
+
+pub use arena::Arena;
+pub use error::{Error, Position, Result};
+pub use expr::{Aliased, Call, Expr, Lambda, Literal, Real, Subscript};
+pub use query::{Clauses, Edge, LimitBy, Order, Output, Query, Side, Source, Table};
+pub use suggest::{closest, did_you_mean};
+pub use types::Type;

@@ -1,0 +1,126 @@
+//! A query as it was written: what it reads, and its clauses.
+
+use crate::{Expr, Result};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query<'a> {
+    pub source: Source<'a>,
+    pub clauses: Clauses<'a>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source<'a> {
+    Entity(Table<'a>),
+    Storage(Table<'a>),
+    Subquery(Box<Query<'a>>),
+    Join(Vec<Edge<'a>>),
+}
+
+/// `name SAMPLE 0.1`
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Table<'a> {
+    pub name: &'a str,
+    /// A share of the rows up to 1, or a number of rows above that.
+    pub sample: Option<f64>,
+}
+
+/// `(left) -[relationship]-> (right)`
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Edge<'a> {
+    pub left: Side<'a>,
+    pub relationship: &'a str,
+    pub right: Side<'a>,
+}
+
+/// `alias: entity`
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Side<'a> {
+    pub alias: &'a str,
+    pub table: Table<'a>,
+}
+
+/// Everything after `MATCH`. Each stage of the planner wraps one of these in its own type.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Clauses<'a> {
+    /// The result's columns: those of `BY`, then those of `SELECT`.
+    pub select: Vec<Output<'a>>,
+    pub group_by: Vec<Expr<'a>>,
+    pub array_join: Vec<Expr<'a>>,
+    /// `WHERE`, as conditions that must all hold.
+    pub filter: Vec<Expr<'a>>,
+    /// `HAVING`, likewise.
+    pub having: Vec<Expr<'a>>,
+    pub order_by: Vec<Order<'a>>,
+    pub limit_by: Option<LimitBy<'a>>,
+    pub limit: Option<u64>,
+    pub offset: u64,
+    pub granularity: Option<u32>,
+    pub totals: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Output<'a> {
+    /// The alias, or else the expression as it was typed.
+    pub name: &'a str,
+    pub expr: Expr<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Order<'a> {
+    pub expr: Expr<'a>,
+    pub descending: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LimitBy<'a> {
+    pub limit: u64,
+    pub keys: Vec<Expr<'a>>,
+}
+
+impl<'a> Clauses<'a> {
+    /// The root of every expression.
+    pub fn exprs(&self) -> impl Iterator<Item = Expr<'a>> {
+        self.filter.iter().chain(&self.array_join).copied().chain(self.outputs())
+    }
+
+    /// The roots of the expressions that are computed after rows are filtered.
+    pub fn outputs(&self) -> impl Iterator<Item = Expr<'a>> {
+        (self.select.iter().map(|output| &output.expr))
+            .chain(&self.group_by)
+            .chain(&self.having)
+            .chain(self.order_by.iter().map(|order| &order.expr))
+            .chain(self.limit_by.iter().flat_map(|limit_by| &limit_by.keys))
+            .copied()
+    }
+
+    /// Replaces the root of every expression.
+    pub fn map(&mut self, mut rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
+        self.map_outputs(&mut rewrite)?;
+        replace_all(&mut self.array_join, &mut rewrite)?;
+        self.map_filter(rewrite)
+    }
+
+    pub fn map_filter(&mut self, rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
+        replace_all(&mut self.filter, rewrite)
+    }
+
+    /// Replaces what [`Clauses::outputs`] lists.
+    pub fn map_outputs(&mut self, rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
+        let roots = (self.select.iter_mut().map(|output| &mut output.expr))
+            .chain(&mut self.group_by)
+            .chain(&mut self.having)
+            .chain(self.order_by.iter_mut().map(|order| &mut order.expr))
+            .chain(self.limit_by.iter_mut().flat_map(|limit_by| &mut limit_by.keys));
+        replace_all(roots, rewrite)
+    }
+}
+
+fn replace_all<'r, 'a: 'r>(
+    roots: impl IntoIterator<Item = &'r mut Expr<'a>>,
+    mut rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>,
+) -> Result<()> {
+    for root in roots {
+        *root = rewrite(*root)?;
+    }
+    Ok(())
+}

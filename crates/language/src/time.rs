@@ -1,0 +1,67 @@
+//! Dates and times as text: the one reading that queries and messages share.
+
+use jiff::fmt::{rfc2822, temporal::Pieces};
+use jiff::{Timestamp, civil::Time, tz::Offset};
+
+/// Reads ISO 8601, with a space or a `T`, with or without a time or an offset, or RFC 2822.
+/// A time without an offset is UTC.
+pub fn parse(text: &str) -> Option<Timestamp> {
+    iso(text).or_else(|| {
+        let text = text.trim();
+        let bare = text.strip_suffix("UTC").unwrap_or(text).trim_end();
+        // With the year first, slashes leave no doubt about the order.
+        iso(&bare.replacen('/', "-", 2).replacen(" +", "+", 1).replacen(" -", "-", 1))
+            .or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).ok())
+    })
+}
+
+fn iso(text: &str) -> Option<Timestamp> {
+    let pieces = Pieces::parse(text).ok()?;
+    let offset = match pieces.to_numeric_offset() {
+        Some(offset) => offset,
+        // A zone's name without its offset would need the zone database.
+        None if pieces.time_zone_annotation().is_some() => return None,
+        None => Offset::UTC,
+    };
+    offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or(Time::MIN))).ok()
+}
+
+/// Reads a time as [`parse`] does, and drops the fraction of a second.
+pub fn parse_seconds(text: &str) -> Option<i64> {
+    parse(text).map(|time| time.as_second() - i64::from(time.subsec_nanosecond() < 0))
+}
+
+/// `2024-01-02 03:04:05`, in UTC.
+pub fn display(seconds: i64) -> impl std::fmt::Display {
+    let limit = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
+    Timestamp::from_second(seconds).unwrap_or(limit).strftime("%Y-%m-%d %H:%M:%S")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_moment_agree() {
+        for text in [
+            "2036-03-01T10:05:00Z",
+            "2036-03-01T10:05:00.999999999Z",
+            "2036-03-01 10:05",
+            "2036-03-01T11:05:00+01:00",
+            "2036-03-01 05:05:00 -0500",
+            "2036/03/01 10:05:00",
+            " 2036-03-01 10:05:00 UTC",
+            "Sat, 01 Mar 2036 10:05:00 GMT",
+        ] {
+            assert_eq!(parse_seconds(text), Some(2_087_978_700), "{text}");
+        }
+        assert_eq!(display(2_087_978_700).to_string(), "2036-03-01 10:05:00");
+    }
+
+    #[test]
+    fn ambiguous_and_impossible_dates_are_refused() {
+        for text in ["01/03/2036", "2036-02-30", "2036-03-01T10:05[Asia/Tokyo]", "yesterday", ""] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! How messages fill a storage's columns.
+
+mod readings;
+mod wanted;
+
+use nitrox_decode::scalars;
+use nitrox_language::{Error, Type};
+
+use self::readings::Reader;
+use super::Checker;
+use super::expression::is_stand_in;
+use super::storage::{Checked, Declared, Leaf, constant};
+use crate::decoder::{Base, Decoder, Function, Labelled, Layout, Nested, Reading, Slot, Step, Verdict};
+use crate::source::At;
+use crate::spec::{self, OneOrMany};
+
+pub(super) fn check_all<'a>(cx: Checker<'a>, storages: &[Checked<'a>], functions: &[Function<'a>]) -> Vec<Decoder<'a>> {
+    let mut decoders: Vec<Decoder<'a>> = Vec::new();
+    for (index, checked) in storages.iter().enumerate() {
+        let spec = &checked.definition.spec;
+        if spec.rollup_of.is_some() || spec.twin_of.is_some() {
+            continue;
+        }
+        let decoder = check(Reader::new(cx, functions), index, checked);
+        let shares_offsets = |other: &&Decoder<'a>| {
+            other.consumer_group == decoder.consumer_group && other.topics.iter().any(|topic| decoder.topics.contains(topic))
+        };
+        if let Some(other) = decoders.iter().find(shares_offsets) {
+            let other = storages[other.storage].storage.name;
+            checked.definition.at().key("stream").key("consumer_group").fail(format!(
+                "`{other}` reads the same topic in this group, so each storage would get only some of the messages"
+            ));
+        }
+        decoders.push(decoder);
+    }
+    decoders
+}
+
+fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) -> Decoder<'a> {
+    let (cx, spec, at) = (reader.cx, &checked.definition.spec, checked.definition.at());
+    let message = at.key("message");
+    let parser = spec.message.parser.as_deref().and_then(|name| message.key("parser").check(name, reader.function(name, 1)));
+    reader.define_root(message.key("root"), spec.message.root.as_deref().unwrap_or("$"));
+    for (name, text) in &spec.message.names {
+        reader.define(message.key("names").key(name), name, text);
+    }
+    let rules = rules(&reader, &spec.message, message.key("rules"));
+
+    let filled = || checked.declared.iter().filter(|column| column.is_filled());
+    let nested: Vec<_> = filled().filter(|column| !column.fields.is_empty()).map(|column| nested(&reader, column)).collect();
+    let slots = filled().filter(|column| column.fields.is_empty()).map(|column| single(&reader, &nested, column)).collect();
+
+    let stream = spec.stream.as_ref();
+    let topics: Vec<_> = OneOrMany::items(stream.map(|stream| &stream.topic)).iter().map(String::as_str).collect();
+    for (index, topic) in topics.iter().enumerate() {
+        if !(1..250).contains(&topic.len()) || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+            at.key("stream").key("topic").item(index).fail("a topic's name has letters, digits and `. _ -`");
+        }
+    }
+    let group = stream.and_then(|stream| stream.consumer_group.as_deref());
+    let demo = format!("{}.jsonl", spec.name);
+    let mut decoder = Decoder {
+        storage,
+        parser,
+        wanted: Default::default(),
+        names: reader.into_names(),
+        rules,
+        nested,
+        slots,
+        topics,
+        consumer_group: group.unwrap_or_else(|| cx.format(format_args!("nitrox-{}", spec.name))),
+        demo: cx.sources.demos.iter().map(|file| file.path.as_path()).find(|path| path.ends_with(&demo)),
+    };
+    decoder.wanted = wanted::by(&decoder);
+    decoder
+}
+
+fn rules<'a>(reader: &Reader<'_, 'a>, message: &'a spec::Message, at: At<'a>) -> Vec<(Verdict, Labelled<'a>)> {
+    let rule = |(index, rule): (usize, &'a spec::Rule)| {
+        let (verdict, key, text) = match (&rule.require, &rule.skip_if, &rule.replacement_if) {
+            (Some(text), None, None) => (Verdict::Require, "require", text),
+            (None, Some(text), None) => (Verdict::SkipIf, "skip_if", text),
+            (None, None, Some(text)) => (Verdict::ReplacementIf, "replacement_if", text),
+            _ => {
+                at.item(index).fail("a rule has one of `require`, `skip_if` and `replacement_if`");
+                return None;
+            }
+        };
+        Some((verdict, reader.read(at.item(index).key(key), text)))
+    };
+    message.rules.iter().enumerate().filter_map(rule).collect()
+}
+
+fn single<'a>(reader: &Reader<'_, 'a>, nested: &[Nested<'a>], column: &Declared<'a>) -> Slot<'a> {
+    let Leaf { name, spec, at, .. } = column.whole;
+    let from = match column.promoted_from.filter(|_| spec.from.is_none()) {
+        None => reader.read(at.key("from"), spec.from.as_deref().unwrap_or(name)),
+        Some(key) => {
+            let pairs = nested.iter().position(|nested| nested.column == key.column && nested.keyed);
+            if pairs.is_none() {
+                at.key("promoted_from").fail("only a nested key/value column can fill this one; add a `from`");
+            }
+            let label = reader.cx.format(format_args!("{}[{}]", key.column, key.key));
+            Labelled { label, reading: Reading::Promoted(pairs.unwrap_or_default(), key.key) }
+        }
+    };
+    let default = column.details.and_then(|details| fallback(reader.cx, column.whole, "default", details.default.as_ref()));
+    let slot = slot(reader.cx, column.whole, from);
+    Slot { missing: slot.missing.or(default), ..slot }
+}
+
+fn nested<'a>(reader: &Reader<'_, 'a>, column: &Declared<'a>) -> Nested<'a> {
+    let Leaf { name, ty, spec, at } = column.whole;
+    let from = reader.read(at.key("from"), spec.from.as_deref().unwrap_or(name));
+    let short = |field: &Leaf<'a>| &field.name[name.len() + 1..];
+    let stars = if let Reading::Path(_, steps) = &from.reading { steps.iter().filter(|step| **step == Step::Each).count() } else { 0 };
+    let layout = match (&column.fields[..], stars) {
+        ([key, value], 0) if key.spec.from.is_none() && value.spec.from.is_none() => Layout::Pairs([short(key), short(value)]),
+        (_, 0) => Layout::Records,
+        (_, 1) => Layout::Groups,
+        _ => {
+            at.key("from").fail("the path of a nested column can have one `*`");
+            Layout::Groups
+        }
+    };
+    let field = |field: &Leaf<'a>| {
+        let text = field.spec.from.as_deref().unwrap_or(short(field));
+        let reading = reader.read_item(field.at.key("from"), text, layout == Layout::Groups);
+        let label = match (&from.reading, &reading) {
+            (Reading::Path(..), Reading::Path(Base::Item, _)) => reader.cx.format(format_args!("{}.*.{text}", from.label)),
+            _ => from.label,
+        };
+        slot(reader.cx, *field, Labelled { label, reading })
+    };
+    Nested {
+        column: name,
+        layout,
+        keyed: ty.keyed().is_some(),
+        sorted: column.details.is_some_and(|details| details.sorted),
+        fields: column.fields.iter().map(field).collect(),
+        from,
+    }
+}
+
+fn slot<'a>(cx: Checker<'a>, leaf: Leaf<'a>, from: Labelled<'a>) -> Slot<'a> {
+    let spec::Conversion { missing, invalid, only } = &leaf.spec.conversion;
+    if let Reading::Constant(value) = from.reading {
+        check_fit(leaf, "from", value);
+    }
+    Slot {
+        column: leaf.name,
+        ty: leaf.ty,
+        hex: leaf.is_hex(),
+        from,
+        only: only.map(|only| only.name()),
+        missing: fallback(cx, leaf, "missing", missing.as_ref()),
+        invalid: fallback(cx, leaf, "invalid", invalid.as_ref()),
+    }
+}
+
+fn fallback<'a>(cx: Checker<'a>, leaf: Leaf<'a>, key: &str, value: Option<&'a serde_json::Value>) -> Option<nitrox_decode::Value<'a>> {
+    value.map(|value| constant(cx, value)).inspect(|value| check_fit(leaf, key, *value))
+}
+
+fn check_fit(leaf: Leaf<'_>, key: &str, value: nitrox_decode::Value<'_>) {
+    let ty: Type<'_> = leaf.ty;
+    if let (Err(invalid), false) = (scalars::check(ty, leaf.is_hex(), value), is_stand_in(ty)) {
+        leaf.at.key(key).report(Error::new(format!("this does not fit {ty}: {invalid}")));
+    }
+}

@@ -1,0 +1,120 @@
+//! The checks of meaning, which also build the catalog.
+//!
+//! After a mistake a check carries on with a stand-in, so that one mistake neither hides others
+//! nor causes them. The result is thrown away if there was any.
+
+mod decoder;
+mod definitions;
+mod entity;
+mod expression;
+mod hooks;
+mod inference;
+mod storage;
+
+use std::collections::HashMap;
+
+use nitrox_language::{Arena, Error, did_you_mean};
+use nitrox_planner::catalog::{Catalog, Dataset, Entity};
+
+use self::storage::Checked;
+use crate::source::{At, Definition};
+use crate::{Model, Report, Sources};
+
+pub fn check<'a>(arena: &'a Arena, sources: &'a Sources) -> Result<Model<'a>, Report> {
+    let cx = Checker { arena, sources };
+    unique(&sources.datasets, "dataset", |spec| &spec.name);
+    unique(&sources.entities, "entity", |spec| &spec.name);
+    unique(&sources.mixins, "mixin", |spec| &spec.name);
+    unique(&sources.storages, "storage", |spec| &spec.name);
+
+    let storages = storage::check_all(cx);
+    let entities: Vec<_> = sources.entities.iter().filter_map(|entity| entity::check(cx, &storages, entity)).collect();
+    let catalog = Catalog {
+        datasets: arena.slice(&datasets(cx, &storages, &entities)),
+        entities: arena.slice(&entities),
+        storages: arena.alloc_slice_fill_iter(storages.iter().map(|checked| checked.storage)),
+        storage_entities: arena.slice(&entity::of_storages(cx, &storages, &entities)),
+    };
+    let decoders = decoder::check_all(cx, &storages, &hooks::signatures(cx));
+
+    let mut demo_queries = Vec::new();
+    for file in &sources.demos {
+        if file.path.extension().is_some_and(|extension| extension == "snql") {
+            demo_queries.push(file.path.as_path());
+        } else if decoders.iter().all(|decoder| decoder.demo != Some(&file.path)) {
+            file.root().fail("a demo file is `<storage>.jsonl`, for a storage that takes messages, or `*.snql`");
+        }
+    }
+    match sources.report() {
+        Some(report) => Err(report),
+        None => Ok(Model { catalog, decoders, hook_files: &sources.hook_paths, demo_queries }),
+    }
+}
+
+/// What every check has at hand.
+#[derive(Clone, Copy)]
+struct Checker<'a> {
+    arena: &'a Arena,
+    sources: &'a Sources,
+}
+
+impl<'a> Checker<'a> {
+    /// The position of `name` among `names`, which are those of one kind of definition.
+    fn find<'n>(self, at: At<'_>, kind: &str, name: &str, names: impl Iterator<Item = &'n str> + Clone) -> Option<usize> {
+        let found = names.clone().position(|known| known == name);
+        if found.is_none() && !self.sources.may_define(name) {
+            at.report(Error::new(format!("there is no {kind} `{name}`")).hint(did_you_mean(name, names)));
+        }
+        found
+    }
+
+    fn format(self, text: std::fmt::Arguments<'_>) -> &'a str {
+        self.arena.text(&text.to_string())
+    }
+}
+
+/// Whether `name` can be written in a query and in a URL as it is.
+fn check_name(at: At<'_>, name: &str) {
+    let mut characters = name.chars();
+    let first = characters.next().is_some_and(|c| c.is_ascii_alphabetic() || c == '_');
+    if !first || !characters.all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        at.fail(format!("`{name}` is not a name: use letters, digits and `_`, and start with a letter"));
+    }
+}
+
+fn unique<T>(definitions: &[Definition<T>], kind: &str, name: impl Fn(&T) -> &String) {
+    let mut seen = HashMap::new();
+    for definition in definitions {
+        let (name, at) = (name(&definition.spec), definition.at().key("name"));
+        check_name(at, name);
+        if let Some(first) = seen.insert(name, at) {
+            at.fail(format!("the {kind} `{name}` is also defined in {}", first.path()));
+        }
+    }
+}
+
+fn datasets<'a>(cx: Checker<'a>, storages: &[Checked<'a>], entities: &[Entity<'a>]) -> Vec<Dataset<'a>> {
+    let mut datasets: Vec<Dataset<'_>> = Vec::new();
+    for definition in &cx.sources.datasets {
+        let (spec, at) = (&definition.spec, definition.at());
+        for (index, name) in spec.entities.iter().enumerate() {
+            let known = cx.sources.entities.iter().map(|entity| entity.spec.name.as_str());
+            cx.find(at.key("entities").item(index), "entity", name, known);
+        }
+        if let Some(other) = datasets.iter().find(|other| other.default && spec.default) {
+            at.key("default").fail(format!("`{}` is the default dataset already", other.name));
+        }
+        if spec.name == "ingest" {
+            at.key("name").fail("`ingest` is the start of another URL");
+        }
+        let own = entities.iter().filter(|entity| spec.entities.iter().any(|name| name == entity.name));
+        let fed_by: Vec<_> = own.filter_map(|entity| storage::lineage(storages, entity.storage).last()).collect();
+        datasets.push(Dataset {
+            name: &spec.name,
+            bare_non_finite: spec.bare_non_finite,
+            default: spec.default,
+            fed_by: cx.arena.slice(&fed_by),
+        });
+    }
+    datasets
+}

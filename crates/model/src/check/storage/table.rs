@@ -1,0 +1,178 @@
+//! A storage's table: what ClickHouse would refuse when it is created is refused here.
+
+use nitrox_decode::Value;
+use nitrox_language::{Error, Expr, Literal, Real, Result, Type, did_you_mean, snql};
+use nitrox_planner::catalog::{Computed, Engine, Index, Table, TableColumn};
+
+use super::columns::{Declared, HASHES, Leaf, constant};
+use crate::check::check_name;
+use crate::check::expression::{self, Scope};
+use crate::source::At;
+use crate::spec::{self, OneOrMany, Setting};
+
+const ENGINES: [&str; 3] = ["MergeTree", "ReplacingMergeTree", "SummingMergeTree"];
+const INDEXES: [&str; 5] = ["minmax", "set", "bloom_filter", "ngrambf_v1", "tokenbf_v1"];
+const CODECS: [&str; 10] = ["NONE", "LZ4", "LZ4HC", "ZSTD", "Delta", "DoubleDelta", "Gorilla", "T64", "FPC", "GCD"];
+
+/// The hash of each pair, as in Snuba's tables. Escaping the key tells `a=b`/`c` from `a`/`b=c`.
+const PAIR_HASH: &str =
+    r"(`k`, `v`) -> cityHash64(concat(replaceRegexpAll(`k`, '(\\=|\\\\)', '\\\\\\1'), '=', `v`))";
+
+pub(super) fn check<'a>(scope: Scope<'a, 'a>, spec: &'a spec::Table, at: At<'a>, declared: &[Declared<'a>]) -> Table<'a> {
+    let cx = scope.cx;
+    let key = |name, texts: &'a [String]| {
+        let parts = texts.iter().enumerate().filter_map(|(index, text)| key_part(scope, at.key(name).item(index), text));
+        cx.arena.slice(&parts.collect::<Vec<_>>())
+    };
+    let order_by = key("order_by", OneOrMany::items(Some(&spec.order_by)));
+    let primary_key = key("primary_key", OneOrMany::items(spec.primary_key.as_ref()));
+    let is_sound = order_by.len() == OneOrMany::items(Some(&spec.order_by)).len();
+    if is_sound && !order_by.starts_with(primary_key) {
+        at.key("primary_key").fail("the primary key must be the start of `order_by`");
+    }
+    let sample_by = key("sample_by", spec.sample_by.as_slice()).first().copied();
+    let indexed = if primary_key.is_empty() { order_by } else { primary_key };
+    if sample_by.is_some_and(|expr| {
+        is_sound && !indexed.contains(&expr) || scope.infer(expr).is_some_and(|ty| !matches!(ty, Type::UInt(_)))
+    }) {
+        at.key("sample_by").fail("`sample_by` must be an unsigned integer in the primary key");
+    }
+    key("shard_by", spec.shard_by.as_slice());
+    for (key, name) in [("name", &spec.name), ("view", &spec.view)] {
+        name.iter().for_each(|name| check_name(at.key(key), name));
+    }
+
+    let (mut columns, mut indexes) = (Vec::new(), Vec::new());
+    for column in declared {
+        for (leaf, ty) in column.stored(cx) {
+            columns.push(table_column(scope, column, leaf, ty));
+            indexes.extend(index(scope, leaf));
+        }
+        if let Some((name, [keys, values])) = column.hash_index(cx).zip(<[_; 2]>::try_from(&column.fields[..]).ok()) {
+            let hash = snql::parse_expression(cx.arena, PAIR_HASH).unwrap_or(Expr::NULL);
+            let hashes = cx.arena.call("arrayMap", &[hash, Expr::Column(keys.name), Expr::Column(values.name)]);
+            columns.push(TableColumn { computed: Some(Computed::Materialized(hashes)), ..TableColumn::new(name, HASHES) });
+            indexes.push(Index { name: cx.format(format_args!("bf{name}")), expr: Expr::Column(name), kind: Expr::Column("bloom_filter") });
+        }
+    }
+    check_materialized(declared, &columns);
+    Table {
+        name: spec.name.as_deref().unwrap_or_else(|| cx.format(format_args!("{}_local", scope.storage))),
+        columns: cx.arena.slice(&columns),
+        indexes: cx.arena.slice(&indexes),
+        engine: engine(scope, at.key("engine"), &spec.engine).unwrap_or(Engine::MergeTree),
+        partition_by: key("partition_by", OneOrMany::items(spec.partition_by.as_ref())),
+        primary_key,
+        order_by,
+        sample_by,
+        ttl: spec.ttl.as_deref().and_then(|text| ttl(scope, at.key("ttl"), text)),
+        settings: cx.arena.alloc_slice_fill_iter(spec.settings.iter().map(|(name, value)| match value {
+            Setting::Number(number) => (name.as_str(), Expr::int(*number)),
+            Setting::Text(text) => (name.as_str(), Expr::string(text)),
+        })),
+    }
+}
+
+/// An expression that ClickHouse works out from a row as it is stored.
+fn stored<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
+    let expr = scope.parse_plain(at, text)?;
+    let no_subscripts = expr.try_walk(&mut |node| match node {
+        Expr::Subscript(_) => Err(Error::new("a table cannot look up a key")
+            .near(node)
+            .hint("give the key a column of its own with `promoted_from`".to_owned())),
+        _ => Ok(()),
+    });
+    at.check(text, no_subscripts).map(|()| expr)
+}
+
+fn key_part<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
+    let expr = stored(scope, at, text)?;
+    if scope.infer(expr).is_some_and(Type::is_nullable) {
+        at.report(Error::new("a key cannot be nullable").hint("use `missing` to give the column a value".to_owned()));
+    }
+    Some(expr)
+}
+
+fn ttl<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
+    let expr = stored(scope, at, text)?;
+    if !expr.any(&|node| node.column().is_some() && scope.type_of(node).is_none_or(|ty| ty.is_time() && !ty.is_nullable())) {
+        at.fail("a TTL is worked out from a time column that is not nullable, like `timestamp + toIntervalDay(90)`");
+    }
+    Some(expr)
+}
+
+/// One of `known`, with or without arguments.
+fn term<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str, what: &str, known: &[&str]) -> Option<(&'a str, Expr<'a>)> {
+    let expr = expression::parse(scope.cx, at, text)?;
+    let name = expr.spelling().unwrap_or(text);
+    let unknown = || Error::new(format!("there is no {what} `{name}`")).at(name).hint(did_you_mean(name, known.iter().copied()));
+    at.check(text, known.contains(&name).then_some((name, expr)).ok_or_else(unknown))
+}
+
+fn engine<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Engine<'a>> {
+    let (name, expr) = term(scope, at, text, "engine", &ENGINES)?;
+    let version = |name: &'a str| -> Result<_> {
+        let ty = scope.column(name)?.ty;
+        let fits = !ty.is_nullable() && (ty.is_integer() || ty.is_time()) || expression::is_stand_in(ty);
+        fits.then_some(name).ok_or_else(|| Error::new("a version is an integer or a time, and never null").at(name))
+    };
+    let engine = match (name, expr.children().collect::<Vec<_>>().as_slice()) {
+        ("MergeTree", []) => Ok(Engine::MergeTree),
+        ("SummingMergeTree", []) => Ok(Engine::Summing),
+        ("ReplacingMergeTree", []) => Ok(Engine::Replacing(None)),
+        ("ReplacingMergeTree", [Expr::Column(name)]) => version(name).map(|name| Engine::Replacing(Some(name))),
+        _ => Err(Error::new("only `ReplacingMergeTree` takes an argument: its version column")),
+    };
+    at.check(text, engine)
+}
+
+fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>, ty: Type<'a>) -> TableColumn<'a> {
+    let Leaf { name, spec, at, .. } = leaf;
+    let materialized = column.details.and_then(|details| stored(scope, at.key("materialized"), details.materialized.as_deref()?));
+    let default = column.details.and_then(|details| {
+        let literal = match constant(scope.cx, details.default.as_ref()?) {
+            Value::Bool(truth) => Literal::Bool(truth),
+            Value::UInt(number) => Literal::Int(number.into()),
+            Value::Int(number) => Literal::Int(number.into()),
+            Value::Float(number) => Literal::Float(Real(number)),
+            Value::Text(text) => Literal::String(text),
+            _ => return { at.key("default").fail("a default is text, a number, true or false"); None },
+        };
+        Some(Expr::Literal(literal))
+    });
+    let codecs: Vec<_> = (OneOrMany::items(spec.codec.as_ref()).iter().enumerate())
+        .filter_map(|(index, text)| Some(term(scope, at.key("codec").item(index), text, "codec", &CODECS)?.1))
+        .collect();
+    TableColumn {
+        name,
+        ty,
+        computed: materialized.map(Computed::Materialized).or(default.map(Computed::Default)),
+        codecs: scope.cx.arena.slice(&codecs),
+        ttl: spec.ttl.as_deref().and_then(|text| ttl(scope, at.key("ttl"), text)),
+    }
+}
+
+fn index<'a>(scope: Scope<'a, 'a>, leaf: Leaf<'a>) -> Option<Index<'a>> {
+    let (kind_name, kind) = term(scope, leaf.at.key("index"), leaf.spec.index.as_deref()?, "index", &INDEXES)?;
+    let prefix = if kind_name == "bloom_filter" { "bf" } else { kind_name };
+    let name = scope.cx.format(format_args!("{prefix}_{}", leaf.name.replace('.', "_")));
+    Some(Index { name, expr: Expr::Column(leaf.name), kind })
+}
+
+/// Reports materialized columns that are worked out from one another in a cycle.
+fn check_materialized(declared: &[Declared<'_>], columns: &[TableColumn<'_>]) {
+    let mut open: Vec<_> = (columns.iter())
+        .filter_map(|column| match column.computed? {
+            Computed::Materialized(expr) => Some((column.name, expr)),
+            Computed::Default(_) => None,
+        })
+        .collect();
+    while let Some(done) = (open.iter())
+        .position(|(_, expr)| !expr.any(&|node| open.iter().any(|(name, _)| node.column() == Some(name))))
+    {
+        open.swap_remove(done);
+    }
+    for column in declared.iter().filter(|column| open.iter().any(|(name, _)| *name == column.whole.name)) {
+        column.whole.at.key("materialized").fail("this depends on a cycle of materialized columns");
+    }
+}

@@ -1,0 +1,116 @@
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{ColumnOrType, OneOrMany};
+
+/// A table. Its rows come from messages, unless it is a rollup or a twin of another storage.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Storage {
+    /// Entities list it under `storages`, and messages are posted to `/ingest/<name>`.
+    pub(crate) name: String,
+    /// What a row is, for people.
+    #[expect(dead_code, reason = "for the readers of the file")]
+    description: Option<String>,
+    /// The storage whose rows this one sums up as they are inserted. Each column's `from` is then an
+    /// expression over that storage: `count`, `countIf`, `sum` or `sumIf`, or a dimension to group by.
+    pub(crate) rollup_of: Option<String>,
+    /// The storage whose table this one reads, for queries that need not see the latest writes.
+    /// A twin has no other keys.
+    pub(crate) twin_of: Option<String>,
+    /// How ClickHouse keeps the rows.
+    pub(crate) table: Option<Table>,
+    /// The columns by name, each a type or an object.
+    #[serde(default)]
+    pub(crate) columns: IndexMap<String, ColumnOrType>,
+    /// A condition that every query adds, such as `deleted = 0`.
+    pub(crate) filter: Option<String>,
+    /// Conditions that hold for every row. A query that states one does not pay for it.
+    #[serde(default)]
+    pub(crate) assume: Vec<String>,
+    /// Columns whose conditions are tested before other columns are read, the most selective first.
+    #[serde(default)]
+    pub(crate) prewhere: Vec<String>,
+    /// ClickHouse settings for every query that reads the storage.
+    #[serde(default)]
+    pub(crate) query_settings: IndexMap<String, Setting>,
+    /// How a message is laid out, and which messages make no row.
+    #[serde(default)]
+    pub(crate) message: Message,
+    /// Where in Kafka the messages are. Without it they can only be posted over HTTP.
+    pub(crate) stream: Option<Stream>,
+}
+
+/// The table of a storage. Keys are expressions over its columns.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Table {
+    /// The table's name, if not `<storage>_local`.
+    pub(crate) name: Option<String>,
+    /// The name of a rollup's materialized view, if not `<storage>_mv_local`.
+    pub(crate) view: Option<String>,
+    /// `MergeTree`, `SummingMergeTree`, `ReplacingMergeTree` or `ReplacingMergeTree(<version column>)`.
+    pub(crate) engine: String,
+    /// What the table is divided by. Old rows are dropped most cheaply a partition at a time.
+    pub(crate) partition_by: Option<OneOrMany>,
+    /// The sort key. Start it with the tenant columns.
+    pub(crate) order_by: OneOrMany,
+    /// The leading part of `order_by` that is indexed, if not all of it.
+    pub(crate) primary_key: Option<OneOrMany>,
+    /// The part of the primary key by which `SAMPLE` picks rows.
+    pub(crate) sample_by: Option<String>,
+    /// What decides a row's shard on a cluster.
+    pub(crate) shard_by: Option<String>,
+    /// When a row expires, such as `timestamp + toIntervalDay(90)`.
+    pub(crate) ttl: Option<String>,
+    /// ClickHouse's settings for the table.
+    #[serde(default)]
+    pub(crate) settings: IndexMap<String, Setting>,
+}
+
+/// The value of a ClickHouse setting.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Setting {
+    Number(i64),
+    Text(String),
+}
+
+/// The layout of a storage's messages.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Message {
+    /// The hook that turns a message's bytes into a value, if they are not JSON.
+    pub(crate) parser: Option<String>,
+    /// The path at which other paths start, such as `$.payload`. `$` is the whole message.
+    pub(crate) root: Option<String>,
+    /// Names for paths and expressions. Each can start a path in later names, rules and columns.
+    #[serde(default)]
+    pub(crate) names: IndexMap<String, String>,
+    /// Tested in order before the columns are read. The first that applies decides.
+    #[serde(default)]
+    pub(crate) rules: Vec<Rule>,
+}
+
+/// A condition on a message, under exactly one of these keys.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rule {
+    /// The message is invalid unless this holds.
+    pub(crate) require: Option<String>,
+    /// The message is counted as skipped if this holds.
+    pub(crate) skip_if: Option<String>,
+    /// If this holds, the message asks for a change to stored rows. It is kept as it is.
+    pub(crate) replacement_if: Option<String>,
+}
+
+/// A storage's place in Kafka.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Stream {
+    /// The topic to read, or a list of them.
+    pub(crate) topic: OneOrMany,
+    /// The consumer group, if not `nitrox-<storage>`.
+    pub(crate) consumer_group: Option<String>,
+}

@@ -1,0 +1,56 @@
+//! What the planner knows about datasets. The `datasets!` macro writes a [`Catalog`] as a constant,
+//! from definitions that have passed every check, so nothing here is checked again.
+
+mod entity;
+mod grain;
+mod storage;
+mod table;
+
+pub use entity::{Alternative, Entity, Field, Function, KeyedField, Meaning, When};
+pub use grain::Grain;
+use nitrox_language::{Error, Result, did_you_mean};
+pub use storage::{Bucket, Column, Derived, Promotion, Rollup, Storage};
+pub use table::{Computed, Engine, Index, Table, TableColumn};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Catalog<'a> {
+    pub datasets: &'a [Dataset<'a>],
+    pub entities: &'a [Entity<'a>],
+    /// Each after the storages that it derives from. Others refer to one by its index here.
+    pub storages: &'a [Storage<'a>],
+    /// What `MATCH STORAGE(name)` reads: a storage's own columns, under its entities' tenants.
+    pub storage_entities: &'a [Entity<'a>],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dataset<'a> {
+    pub name: &'a str,
+    /// Whether results spell out `NaN` and `Infinity`, which is not valid JSON, in place of `null`.
+    pub bare_non_finite: bool,
+    /// Whether a request that names no dataset means this one.
+    pub default: bool,
+    /// The storages whose messages its entities read.
+    pub fed_by: &'a [usize],
+}
+
+impl<'a> Catalog<'a> {
+    pub fn dataset(&self, name: &str) -> Option<&'a Dataset<'a>> {
+        self.datasets.iter().find(|dataset| dataset.name == name)
+    }
+
+    pub(crate) fn entity(&self, name: &str) -> Result<&'a Entity<'a>> {
+        find(self.entities, "entity", name)
+    }
+
+    pub(crate) fn storage_entity(&self, name: &str) -> Result<&'a Entity<'a>> {
+        find(self.storage_entities, "storage", name)
+    }
+}
+
+fn find<'a>(entities: &'a [Entity<'a>], kind: &str, name: &str) -> Result<&'a Entity<'a>> {
+    entities.iter().find(|entity| entity.name == name).ok_or_else(|| {
+        Error::new(format!("there is no {kind} `{name}`"))
+            .at(name)
+            .hint(did_you_mean(name, entities.iter().map(|entity| entity.name)))
+    })
+}

@@ -1,0 +1,76 @@
+//! A table, as it is created.
+
+use nitrox_language::{Expr, Type};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Table<'a> {
+    pub name: &'a str,
+    /// Nested columns appear as their arrays.
+    pub columns: &'a [TableColumn<'a>],
+    pub indexes: &'a [Index<'a>],
+    pub engine: Engine<'a>,
+    pub partition_by: &'a [Expr<'a>],
+    /// Empty where it is the whole sort key.
+    pub primary_key: &'a [Expr<'a>],
+    pub order_by: &'a [Expr<'a>],
+    pub sample_by: Option<Expr<'a>>,
+    pub ttl: Option<Expr<'a>>,
+    pub settings: &'a [(&'a str, Expr<'a>)],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TableColumn<'a> {
+    pub name: &'a str,
+    pub ty: Type<'a>,
+    pub computed: Option<Computed<'a>>,
+    pub codecs: &'a [Expr<'a>],
+    pub ttl: Option<Expr<'a>>,
+}
+
+/// A value that ClickHouse works out when a row is inserted.
+#[derive(Clone, Copy, Debug)]
+pub enum Computed<'a> {
+    /// Where the insert leaves the column out.
+    Default(Expr<'a>),
+    Materialized(Expr<'a>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Index<'a> {
+    pub name: &'a str,
+    pub expr: Expr<'a>,
+    /// Such as `minmax` or `bloom_filter(0.01)`.
+    pub kind: Expr<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine<'a> {
+    MergeTree,
+    /// With the column whose highest value wins.
+    Replacing(Option<&'a str>),
+    Summing,
+}
+
+impl<'a> Table<'a> {
+    /// A `MergeTree` with nothing but its columns and sort key.
+    pub const fn new(name: &'a str, columns: &'a [TableColumn<'a>], order_by: &'a [Expr<'a>]) -> Self {
+        Self {
+            name,
+            columns,
+            indexes: &[],
+            engine: Engine::MergeTree,
+            partition_by: &[],
+            primary_key: &[],
+            order_by,
+            sample_by: None,
+            ttl: None,
+            settings: &[],
+        }
+    }
+}
+
+impl<'a> TableColumn<'a> {
+    pub const fn new(name: &'a str, ty: Type<'a>) -> Self {
+        Self { name, ty, computed: None, codecs: &[], ttl: None }
+    }
+}

@@ -1,0 +1,83 @@
+//! What a plan depends on besides the query and the catalog.
+
+use std::cell::Cell;
+
+use nitrox_language::snql::MAX_DEPTH;
+use nitrox_language::{Arena, Error, Expr, Result};
+
+use crate::catalog::Catalog;
+
+/// The circumstances of a request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context<'a> {
+    /// Unix seconds.
+    pub now: i64,
+    pub referrer: &'a str,
+    /// The answer must include every write that has been acknowledged.
+    pub consistent: bool,
+    /// A sample will do.
+    pub turbo: bool,
+}
+
+/// What every stage works with while one query is planned.
+pub(crate) struct Planner<'a> {
+    pub(crate) arena: &'a Arena,
+    pub(crate) catalog: &'a Catalog<'a>,
+    pub(crate) context: Context<'a>,
+    /// How many more bytes of SQL aliases and functions may expand to.
+    allowance: Cell<usize>,
+    /// How many subqueries have been named.
+    subqueries: Cell<usize>,
+}
+
+/// A query may expand to this many times its size, plus [`FREE_EXPANSION`] bytes.
+const EXPANSION_FACTOR: usize = 16;
+const FREE_EXPANSION: usize = 1 << 20;
+/// What a node adds to the SQL besides its own text, about.
+const NODE_BYTES: usize = 4;
+
+impl<'a> Planner<'a> {
+    pub(crate) fn new(
+        arena: &'a Arena,
+        catalog: &'a Catalog<'a>,
+        context: Context<'a>,
+        query_bytes: usize,
+    ) -> Self {
+        let allowance = Cell::new(query_bytes * EXPANSION_FACTOR + FREE_EXPANSION);
+        Self { arena, catalog, context, allowance, subqueries: Cell::new(0) }
+    }
+
+    /// Accounts for an expression that is put in the place of a name. Trees share their parts, so
+    /// without this a short query could stand for an enormous or very deep one.
+    pub(crate) fn expand(&self, expr: Expr<'a>) -> Result<Expr<'a>> {
+        self.charge(expr, 0).map(|()| expr)
+    }
+
+    fn charge(&self, expr: Expr<'a>, depth: usize) -> Result<()> {
+        Self::check_depth(depth)?;
+        let bytes = NODE_BYTES + expr.spelling().map_or(0, str::len);
+        self.allowance.set(self.allowance.get().checked_sub(bytes).ok_or_else(|| {
+            Error::new(format!(
+                "aliases and functions expand the query past the limit of {EXPANSION_FACTOR} times \
+                 its size plus {FREE_EXPANSION} bytes"
+            ))
+        })?);
+        expr.children().try_for_each(|child| self.charge(child, depth + 1))
+    }
+
+    pub(crate) fn check_depth(depth: usize) -> Result<()> {
+        const LIMIT: usize = 2 * MAX_DEPTH;
+        if depth > LIMIT {
+            let message = format!("aliases and functions nest deeper than the limit of {LIMIT} levels");
+            return Err(Error::new(message));
+        }
+        Ok(())
+    }
+
+    /// Names for the columns of a subquery, which no other column in the statement has.
+    pub(crate) fn subquery_names(&self) -> impl Iterator<Item = &'a str> {
+        self.subqueries.update(|count| count + 1);
+        let (arena, number) = (self.arena, self.subqueries.get());
+        (0..).map(move |index| arena.text(&format!("_{number}_{index}")))
+    }
+}

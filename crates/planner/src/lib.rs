@@ -1,0 +1,27 @@
+//! From a query's text to SQL, against a catalog. The planner does no I/O and reads no clock.
+//!
+//! A read of one entity passes through these stages. Each has a type that only it can make, so
+//! none can be skipped on the way to the printer.
+//!
+//! | Module | Makes | Which is |
+//! |---|---|---|
+//! | `resolve` | `Resolved` | free of aliases, with every column and function known |
+//! | `validate` | `Validated` | confined to its tenants and its time range |
+//! | `logical` | `Logical` | in the terms of the entity's own storage |
+//! | `selection` | `Routed` | in the terms of the storage that will serve it |
+//! | `physical` | `Select` | ready for [`sql`] to print |
+
+pub mod catalog;
+mod conditions;
+mod context;
+mod logical;
+mod physical;
+mod plan;
+mod resolve;
+mod selection;
+pub mod sql;
+mod validate;
+
+pub use context::Context;
+pub use logical::{promote_keys, substitute};
+pub use plan::{DEFAULT_LIMIT, MAX_LIMIT, Plan, Read, plan};

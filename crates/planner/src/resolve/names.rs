@@ -1,0 +1,87 @@
+//! Checks that each column, function and lambda variable exists.
+
+use nitrox_language::{Arena, Call, Error, Expr, Result, Type, did_you_mean, functions};
+
+use crate::catalog::{Entity, Function};
+
+/// The names that a query's source offers.
+pub(super) struct Scope<'s, 'a> {
+    /// Checks a column or a subscript, and gives what stands for it from here on.
+    pub(super) column: &'s dyn Fn(Expr<'a>) -> Result<Expr<'a>>,
+    pub(super) functions: &'a [Function<'a>],
+}
+
+impl<'a> Scope<'_, 'a> {
+    /// Whether `expr` calls an aggregate, itself or through a defined function.
+    pub(super) fn aggregates(&self, expr: Expr<'a>) -> bool {
+        expr.any(&|node| {
+            let Expr::Call(call) = node else { return false };
+            match self.functions.iter().find(|function| function.accepts(call)) {
+                Some(function) => functions::aggregates(function.body),
+                None => functions::is(node, functions::Kind::Aggregate),
+            }
+        })
+    }
+
+    /// The spelling by which rules know the function that `call` names.
+    fn function(&self, call: &Call<'a>) -> Result<&'a str> {
+        if self.functions.iter().any(|function| function.accepts(call)) {
+            return Ok(call.name);
+        }
+        functions::resolve(call.name, self.functions.iter().map(|function| function.name)).map_err(
+            |error| match self.functions.iter().find(|function| function.name == call.name) {
+                None => error,
+                Some(function) => Error::new(format!("wrong arguments for `{}`", call.name))
+                    .at(call.name)
+                    .hint(format!("call it as `{}`", function.signature())),
+            },
+        )
+    }
+}
+
+pub(super) fn check<'a>(arena: &'a Arena, scope: &Scope<'_, 'a>, expr: Expr<'a>) -> Result<Expr<'a>> {
+    expr.check_variables(&[])?;
+    expr.transform_up(arena, &mut |node| match node {
+        Expr::Column(_) | Expr::Subscript(_) => (scope.column)(node).map(Some),
+        Expr::Call(call) => {
+            let name = scope.function(call)?;
+            named_aggregate(call)?;
+            Ok((name != call.name).then(|| Expr::Call(arena.alloc(Call { name, ..*call }))))
+        }
+        _ => Ok(None),
+    })
+}
+
+/// A few functions run the aggregate that a string names, and that one must be allowed too.
+fn named_aggregate(call: &Call<'_>) -> Result<()> {
+    let ("arrayReduce" | "arrayReduceInRanges" | "initializeAggregation", [first, ..]) = (call.name, call.args) else {
+        return Ok(());
+    };
+    let not_text = || Error::new(format!("`{}` takes an aggregate's name in quotes", call.name));
+    let text = first.as_str().ok_or_else(|| not_text().at(call.name))?;
+    functions::resolve(text.split('(').next().unwrap_or(text).trim(), []).map(drop)
+}
+
+/// Checks a column or a subscript. `joined` are the columns of `ARRAY JOIN`.
+pub(super) fn in_entity(entity: &Entity<'_>, expr: Expr<'_>, joined: &[Expr<'_>]) -> Result<()> {
+    let name = expr.column().unwrap_or_default();
+    let Some(field) = entity.field(name) else {
+        let hint = if name.contains('/') {
+            Some("to divide, put a space before the `/`".to_owned())
+        } else {
+            did_you_mean(name, entity.fields.iter().map(|field| field.name))
+        };
+        return Err(Error::new(format!("there is no column `{name}`")).at(name).hint(hint));
+    };
+    match (expr, field.ty) {
+        (Expr::Subscript(_), ty) if ty.keyed_value().is_none() => {
+            Err(Error::new(format!("`{name}` has no keys: it is {ty}")).at(name))
+        }
+        (Expr::Column(_), Type::Nested(parts)) if !joined.contains(&expr) => {
+            Err(Error::new(format!("`{name}` is a group of arrays"))
+                .at(name)
+                .hint(parts.first().map(|(part, _)| format!("name one, such as `{name}.{part}`"))))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,106 @@
+//! Statements that create tables and views.
+
+use nitrox_language::{Arena, Expr, Result};
+
+use super::Printer;
+use crate::catalog::{Catalog, Computed, Derived, Engine, Grain, Index, Rollup, Table, TableColumn};
+use crate::physical::lower_lookups;
+
+pub fn create_table(table: &Table<'_>) -> String {
+    let mut out = Printer::new("CREATE TABLE IF NOT EXISTS ");
+    out.name(table.name).list("\n(\n    ", ",\n    ", table.columns, column);
+    out.list(",\n    INDEX ", ",\n    INDEX ", table.indexes, index).sql("\n)\nENGINE = ");
+    match table.engine {
+        Engine::MergeTree => out.sql("MergeTree"),
+        Engine::Summing => out.sql("SummingMergeTree"),
+        Engine::Replacing(None) => out.sql("ReplacingMergeTree"),
+        Engine::Replacing(Some(version)) => out.sql("ReplacingMergeTree(").name(version).sql(")"),
+    };
+    for (clause, key) in [("\nPARTITION BY ", table.partition_by), ("\nPRIMARY KEY ", table.primary_key)] {
+        out.list(clause, "", Some(key).filter(|key| !key.is_empty()), Printer::arguments);
+    }
+    out.sql(if table.order_by.is_empty() { "\nORDER BY tuple" } else { "\nORDER BY " }).arguments(table.order_by);
+    out.list("\nSAMPLE BY ", "", table.sample_by, Printer::expr);
+    out.list("\nTTL ", "", table.ttl, Printer::expr);
+    out.list("\nSETTINGS ", ", ", table.settings, |out, (name, value)| out.word(name).sql(" = ").expr(*value));
+    out.finish()
+}
+
+pub fn add_column(table: &Table<'_>, added: &TableColumn<'_>) -> String {
+    column(Printer::new("ALTER TABLE ").name(table.name).sql(" ADD COLUMN IF NOT EXISTS "), added).finish()
+}
+
+pub fn add_index(table: &Table<'_>, added: &Index<'_>) -> String {
+    index(Printer::new("ALTER TABLE ").name(table.name).sql(" ADD INDEX IF NOT EXISTS "), added).finish()
+}
+
+/// The view that feeds `table`. `comment` is kept with it.
+pub fn create_view(catalog: &Catalog<'_>, table: &Table<'_>, rollup: &Rollup<'_>, comment: &str) -> Result<String> {
+    let mut out = Printer::new("CREATE MATERIALIZED VIEW IF NOT EXISTS ");
+    out.name(rollup.view).sql(" TO ").name(table.name).sql(" AS (");
+    Ok(rows(&mut out, catalog, rollup)?.sql(") COMMENT ").string(comment).finish())
+}
+
+/// Inserts into `table` what its view would have, had it seen every row of the source.
+pub fn fill_rollup(catalog: &Catalog<'_>, table: &Table<'_>, rollup: &Rollup<'_>) -> Result<String> {
+    let mut out = Printer::new("INSERT INTO ");
+    let columns = rollup.dimensions.iter().chain(rollup.measures);
+    out.name(table.name).list(" (", ", ", columns, |out, derived| out.name(derived.column)).sql(") ");
+    Ok(rows(&mut out, catalog, rollup)?.finish())
+}
+
+/// The query that makes a rollup's rows. Its columns get their names in an outer query, because in
+/// ClickHouse an alias would hide the source's column of that name.
+fn rows<'p>(out: &'p mut Printer, catalog: &Catalog<'_>, rollup: &Rollup<'_>) -> Result<&'p mut Printer> {
+    let (arena, source) = (Arena::default(), &catalog.storages[rollup.source]);
+    let columns: Vec<&Derived<'_>> = rollup.dimensions.iter().chain(rollup.measures).collect();
+    let values = (columns.iter())
+        .map(|derived| lower_lookups(&arena, source, in_utc(&arena, rollup, derived.from)))
+        .collect::<Result<Vec<_>>>()?;
+    out.list("SELECT ", ", ", columns.iter().enumerate(), |out, (position, derived)| {
+        out.sql("_").number(position).sql(" AS ").name(derived.column)
+    });
+    out.list(" FROM (SELECT ", ", ", values.iter().enumerate(), |out, (position, value)| {
+        out.expr(*value).sql(" AS _").number(position)
+    });
+    out.sql(" FROM ").name(source.table.name);
+    out.list(" WHERE ", " AND ", source.filter, |out, condition| out.condition(*condition));
+    out.list(" GROUP BY ", ", ", 0..rollup.dimensions.len(), |out, position| out.sql("_").number(position));
+    Ok(out.sql(")"))
+}
+
+/// Names the zone of a bucket, so that it does not depend on the server's.
+fn in_utc<'a>(arena: &'a Arena, rollup: &Rollup<'a>, from: Expr<'a>) -> Expr<'a> {
+    let is_bucket = |(time, _)| rollup.buckets.iter().any(|bucket| time == Expr::Column(bucket.source));
+    match from.call().filter(|_| Grain::cut_by(from).is_some_and(is_bucket)) {
+        Some((name, args @ [.., last])) if last.as_str().is_none() => {
+            arena.call(name, &[args, &[Expr::string("UTC")]].concat())
+        }
+        _ => from,
+    }
+}
+
+fn column<'p>(out: &'p mut Printer, column: &TableColumn<'_>) -> &'p mut Printer {
+    out.name(column.name).sql(" ").ty(column.ty);
+    match column.computed {
+        Some(Computed::Default(expr)) => out.sql(" DEFAULT ").expr(expr),
+        Some(Computed::Materialized(expr)) => out.sql(" MATERIALIZED ").expr(expr),
+        None => out,
+    };
+    if !column.codecs.is_empty() {
+        out.list(" CODEC(", ", ", column.codecs, |out, codec| term(out, *codec)).sql(")");
+    }
+    out.list(" TTL ", "", column.ttl, Printer::expr)
+}
+
+fn index<'p>(out: &'p mut Printer, index: &Index<'_>) -> &'p mut Printer {
+    term(out.name(index.name).sql(" ").operand(index.expr).sql(" TYPE "), index.kind).sql(" GRANULARITY 1")
+}
+
+/// A codec or a kind of index: a word, with or without arguments.
+fn term<'p>(out: &'p mut Printer, term: Expr<'_>) -> &'p mut Printer {
+    match term {
+        Expr::Column(word) => out.word(word),
+        call => out.expr(call),
+    }
+}

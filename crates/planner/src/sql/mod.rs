@@ -1,0 +1,8 @@
+//! The one printer of SQL. Every name and string is quoted here, and nowhere else.
+
+pub mod ddl;
+mod printer;
+mod select;
+
+pub use printer::Printer;
+pub(crate) use select::statement;

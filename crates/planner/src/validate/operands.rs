@@ -1,0 +1,58 @@
+//! The few type errors that are caught here. All others are left to ClickHouse, because clients
+//! read its error codes.
+
+use nitrox_language::{Clauses, Error, Expr, Literal, Result, Type, time};
+
+use crate::catalog::Entity;
+use crate::conditions::Comparison;
+
+pub(super) fn check(entity: &Entity<'_>, clauses: &Clauses<'_>) -> Result<()> {
+    for &column in &clauses.array_join {
+        if !matches!(entity.type_of(column), Some(Type::Array(_) | Type::Nested(_))) {
+            return Err(Error::new("ARRAY JOIN takes columns that hold arrays").near(column));
+        }
+    }
+    clauses.exprs().try_for_each(|expr| expr.try_walk(&mut |node| pattern(entity, node)))?;
+    let comparisons = clauses.filter.iter().flat_map(|condition| condition.walk());
+    comparisons.filter_map(Comparison::of).try_for_each(|comparison| literals(entity, comparison))
+}
+
+/// `like` takes text and a pattern.
+fn pattern(entity: &Entity<'_>, node: Expr<'_>) -> Result<()> {
+    let Some((name @ ("like" | "notLike"), args)) = node.call() else { return Ok(()) };
+    let &[subject, _] = args else {
+        return Err(Error::new(format!("`{name}` takes two arguments")).near(node));
+    };
+    match entity.type_of(subject).map(Type::bare) {
+        None | Some(Type::String | Type::FixedString(_) | Type::Enum(..) | Type::Array(_)) => Ok(()),
+        Some(ty) => Err(Error::new(format!("LIKE matches text, and this is {ty}"))
+            .near(subject)
+            .hint("wrap it in `toString(...)`".to_owned())),
+    }
+}
+
+/// Times are compared with times, and the values of tags with strings.
+fn literals(entity: &Entity<'_>, comparison: Comparison<'_>) -> Result<()> {
+    let Some(ty) = entity.type_of(comparison.left) else { return Ok(()) };
+    let (fits, message, hint): (fn(Literal<'_>) -> bool, _, _) = match comparison.left {
+        Expr::Subscript(_) if ty.bare() == Type::String => (
+            |literal| matches!(literal, Literal::String(_) | Literal::Null),
+            "invalid tag condition: the values of tags are strings",
+            "put the value in single quotes",
+        ),
+        _ if ty.is_time() => (
+            |literal| match literal {
+                Literal::String(text) => time::parse(text).is_some(),
+                other => matches!(other, Literal::DateTime(_) | Literal::Null),
+            },
+            "a time can only be compared with a time",
+            "write one like `toDateTime('2024-01-02T03:04:05')`",
+        ),
+        _ => return Ok(()),
+    };
+    let misfit = |operand: &&Expr<'_>| matches!(operand, Expr::Literal(literal) if !fits(*literal));
+    match comparison.operands().iter().find(misfit) {
+        Some(operand) => Err(Error::new(message).near(*operand).near(comparison.left).hint(hint.to_owned())),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,51 @@
+//! Every read names its tenants.
+
+use nitrox_language::{Error, Expr, Literal, Result};
+
+use crate::catalog::Entity;
+use crate::conditions::Comparison;
+
+/// Conditions that restrict each of an entity's tenant columns to listed values. A table cannot be
+/// read without one, and only [`TenantFilter::take`] makes one.
+pub(crate) struct TenantFilter<'a>(Vec<Expr<'a>>);
+
+impl<'a> TenantFilter<'a> {
+    /// Moves the tenant conditions out of `filter`, and fails if a tenant column has none.
+    pub(super) fn take(entity: &Entity<'a>, filter: &mut Vec<Expr<'a>>) -> Result<Self> {
+        let (mut conditions, mut missing) = (Vec::new(), Vec::new());
+        for &column in entity.tenant_columns {
+            let numeric = entity.field(column).is_some_and(|field| field.ty.is_integer());
+            let is_value = |value: &Expr<'_>| match value {
+                Expr::Literal(Literal::Int(_)) => numeric,
+                Expr::Literal(Literal::String(_)) => !numeric,
+                _ => false,
+            };
+            let restricts = |condition: &mut Expr<'a>| {
+                Comparison::of(*condition).is_some_and(|comparison| {
+                    let choices = comparison.choices_for(Expr::Column(column));
+                    choices.is_some_and(|values| values.iter().all(is_value))
+                })
+            };
+            let before = conditions.len();
+            conditions.extend(filter.extract_if(.., restricts));
+            if conditions.len() == before {
+                missing.push((column, if numeric { "1" } else { "'a'" }));
+            }
+        }
+        let Some(&(first, example)) = missing.first() else {
+            conditions.dedup();
+            return Ok(Self(conditions));
+        };
+        let columns: Vec<_> = missing.iter().map(|(column, _)| *column).collect();
+        let attempt = filter.iter().flat_map(|expr| expr.walk()).find(|node| *node == Expr::Column(first));
+        Err(Error::new(format!("missing required conditions for {}", columns.join(", ")))
+            .near(attempt.unwrap_or(Expr::NULL))
+            .hint(format!(
+                "add `AND {first} = {example}` or `AND {first} IN (...)` to WHERE, outside any OR"
+            )))
+    }
+
+    pub(crate) fn conditions(&self) -> &[Expr<'a>] {
+        &self.0
+    }
+}

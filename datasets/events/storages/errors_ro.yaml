@@ -1,0 +1,3 @@
+kind: storage
+name: errors_ro
+twin_of: errors

@@ -1,0 +1,5 @@
+kind: dataset
+name: outcomes_raw
+description: What became of each item that was sent to Sentry.
+entities: [outcomes_raw]
+bare_non_finite: true

@@ -1,0 +1,20 @@
+kind: mixin
+name: sentry_event_fields
+description: The names by which Sentry's search knows the user, place and device of any event.
+columns:
+  username: { as: user_name }
+  email: { as: user_email }
+  ip_address:
+    type: Nullable(String)
+    as: coalesce(IPv4NumToString(ip_address_v4), IPv6NumToString(ip_address_v6))
+  geo_country_code: { type: Nullable(String), as: contextOrNull('geo.country_code') }
+  geo_region: { type: Nullable(String), as: contextOrNull('geo.region') }
+  geo_subdivision: { type: Nullable(String), as: contextOrNull('geo.subdivision') }
+  geo_city: { type: Nullable(String), as: contextOrNull('geo.city') }
+  contexts[device.simulator]: { as: "asPythonBool(contexts[device.simulator])" }
+  contexts[device.online]: { as: "asPythonBool(contexts[device.online])" }
+  contexts[device.charging]: { as: "asPythonBool(contexts[device.charging])" }
+functions:
+  contextOrNull(key): if(has(contexts.key, key), arrayElement(contexts.value, indexOf(contexts.key, key)), null)
+  # Older events hold these as 1 and 0.
+  asPythonBool(text): if(in(text, tuple('1', 'True')), 'True', 'False')

@@ -1,0 +1,131 @@
+//! Values as the Rust constants that equal them.
+//!
+//! Each type lists its fields in a pattern, so one that is added and not listed fails to compile.
+
+use nitrox_decode::Value;
+use nitrox_language::{Aliased, Call, Expr, Lambda, Literal, Real, Subscript, Type};
+use nitrox_planner::catalog::*;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+
+pub(crate) trait Constant {
+    fn tokens(&self) -> TokenStream;
+}
+
+macro_rules! primitives {
+    ($($ty:ty),*) => {$(
+        impl Constant for $ty {
+            fn tokens(&self) -> TokenStream {
+                self.to_token_stream()
+            }
+        }
+    )*};
+}
+
+macro_rules! structs {
+    ($($name:ident { $($field:ident),* })*) => {$(
+        impl Constant for $name<'_> {
+            fn tokens(&self) -> TokenStream {
+                let $name { $($field),* } = self;
+                let fields = [$({ let value = $field.tokens(); quote!($field: #value) }),*];
+                quote!($name { #(#fields),* })
+            }
+        }
+    )*};
+}
+
+macro_rules! enums {
+    ($($name:ident $(<$life:lifetime>)? { $($variant:ident $(($($part:ident),*))?),* })*) => {$(
+        impl Constant for $name $(<$life>)? {
+            fn tokens(&self) -> TokenStream {
+                match self {$(
+                    Self::$variant $(($($part),*))? => {
+                        let parts: &[TokenStream] = &[$($($part.tokens()),*)?];
+                        let parts = (!parts.is_empty()).then(|| quote!((#(#parts),*)));
+                        quote!($name::$variant #parts)
+                    }
+                )*}
+            }
+        }
+    )*};
+}
+
+primitives!(bool, u8, u16, u32, u64, usize, i16, i64, i128, f64, &str);
+
+structs! {
+    Aliased { expr, alias }
+    Call { name, parameters, args }
+    Lambda { variables, body }
+    Subscript { column, key }
+
+    Catalog { datasets, entities, storages, storage_entities }
+    Dataset { name, bare_non_finite, default, fed_by }
+
+    Entity { name, fields, keyed_fields, functions, storage, alternatives, time_column, tenant_columns }
+    Field { name, ty, meaning }
+    KeyedField { subscript, expr }
+    Function { name, parameters, args, body }
+    Alternative { storage, when }
+
+    Storage { name, table, owns_table, columns, filter, assumptions, prewhere, query_settings, rollup }
+    Column { name, ty, hex, empty_is_null, promotions, hash_index }
+    Promotion { key, column }
+    Rollup { source, view, dimensions, measures, buckets, row_count, retention }
+    Derived { column, from, read }
+    Bucket { source, column, grain, start }
+
+    Table { name, columns, indexes, engine, partition_by, primary_key, order_by, sample_by, ttl, settings }
+    TableColumn { name, ty, computed, codecs, ttl }
+    Index { name, expr, kind }
+}
+
+enums! {
+    Expr<'_> { Literal(a), Column(a), Subscript(a), Call(a), Lambda(a), Variable(a), Aliased(a) }
+    Literal<'_> { Null, Bool(a), Int(a), Float(a), String(a), DateTime(a) }
+    Type<'_> {
+        UInt(a), Int(a), Float(a), Decimal(a, b), Bool, String, FixedString(a), Uuid, Date, Date32,
+        DateTime(a), DateTime64(a, b), IPv4, IPv6, Enum(a, b), Nullable(a), LowCardinality(a), Array(a),
+        Map(a, b), Tuple(a), Nested(a), Other(a)
+    }
+    Value<'_> { Absent, Null, Bool(a), UInt(a), Int(a), Float(a), Text(a), List(a), Object(a) }
+
+    Meaning<'_> { Stored, Computed(a), Bucket(a) }
+    When<'_> { Exact, Eventual, OlderThan(a), ReferrerStartsWith(a) }
+    Computed<'_> { Default(a), Materialized(a) }
+    Engine<'_> { MergeTree, Replacing(a), Summing }
+    Grain { Seconds(a), Week, Month }
+}
+
+impl Constant for Real {
+    fn tokens(&self) -> TokenStream {
+        let value = self.0;
+        quote!(Real(#value))
+    }
+}
+
+impl<T: Constant> Constant for &T {
+    fn tokens(&self) -> TokenStream {
+        let value = T::tokens(self);
+        quote!(&#value)
+    }
+}
+
+impl<T: Constant> Constant for &[T] {
+    fn tokens(&self) -> TokenStream {
+        let items = self.iter().map(T::tokens);
+        quote!(&[#(#items),*])
+    }
+}
+
+impl<T: Constant> Constant for Option<T> {
+    fn tokens(&self) -> TokenStream {
+        self.as_ref().map(T::tokens).map_or(quote!(None), |value| quote!(Some(#value)))
+    }
+}
+
+impl<A: Constant, B: Constant> Constant for (A, B) {
+    fn tokens(&self) -> TokenStream {
+        let (a, b) = (self.0.tokens(), self.1.tokens());
+        quote!((#a, #b))
+    }
+}

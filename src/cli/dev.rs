@@ -1,0 +1,117 @@
+//! The commands that run the embedded ClickHouse.
+
+use std::fs;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+use tracing::info;
+use uuid::Uuid;
+
+use super::roles::{Bind, Roles};
+use crate::clickhouse::Login;
+use crate::clickhouse::embedded::Embedded;
+use crate::ingest::demo;
+use crate::ingest::kafka::{self, Subscription};
+use crate::runtime::Stop;
+use crate::{Datasets, migrate};
+
+#[derive(Args)]
+pub(super) struct Dev {
+    /// Store generated data for the last 24 hours
+    #[arg(long)]
+    demo: bool,
+    /// Where the data is kept
+    #[arg(long, default_value = ".nitrox")]
+    data_dir: PathBuf,
+    #[command(flatten)]
+    bind: Bind,
+    /// Without a password, the embedded ClickHouse gets a random one
+    #[command(flatten)]
+    login: Login,
+    #[command(flatten)]
+    kafka: kafka::Options,
+}
+
+impl Dev {
+    pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
+        let listener = self.bind.listen().await?;
+        let address = listener.local_addr()?;
+        let login = match self.login {
+            login if login.user != "default" && !login.password.is_empty() => login,
+            _ => Login { user: "nitrox".to_owned(), password: Uuid::new_v4().to_string() },
+        };
+        let mut server = start(&self.data_dir, 0, login).await?;
+        let mut roles = Roles::new(datasets, &server.connection)?;
+        migrate::migrate(datasets.catalog, &roles.clickhouse).await?;
+        if self.demo {
+            demo::load(datasets, &roles.clickhouse, &self.data_dir).await?;
+        }
+        if self.kafka.names_brokers() {
+            let id = folder_id(&self.data_dir)?;
+            for writer in datasets.writers.iter().filter(|writer| !writer.topics.is_empty()) {
+                let group = format!("nitrox-dev-{id}-{}", writer.storage.name);
+                roles.consume(Subscription { group, ..Subscription::of(writer) }, &self.kafka);
+            }
+        }
+        roles.serve(listener, true)?;
+        if self.demo {
+            suggest_queries(datasets, address);
+        }
+        tokio::select! {
+            outcome = roles.finish() => outcome,
+            failure = server.failure() => Err(failure),
+        }
+    }
+}
+
+async fn start(folder: &Path, port: u16, login: Login) -> Result<Embedded> {
+    let server = Embedded::start(folder, port, login).await?;
+    info!("ClickHouse is at http://127.0.0.1:{}, with its data in {}", server.connection.port, folder.display());
+    Ok(server)
+}
+
+/// Names the consumer groups of a data folder. They then take no partitions from a real consumer,
+/// and their offsets match the rows in that folder.
+fn folder_id(folder: &Path) -> Result<String> {
+    let path = folder.join("id");
+    if !path.exists() {
+        fs::write(&path, &Uuid::new_v4().simple().to_string()[..12])?;
+    }
+    Ok(fs::read_to_string(path)?)
+}
+
+fn suggest_queries(datasets: &Datasets, address: SocketAddr) {
+    for query in demo::queries(datasets) {
+        // Between double quotes a shell leaves the query's own single quotes alone.
+        let body = json!({ "query": query }).to_string();
+        let escape = |c: char| "\"\\$`".contains(c).then_some('\\').into_iter().chain([c]);
+        let body = body.chars().flat_map(escape).collect::<String>().replace('!', "\"'!'\"");
+        println!("\nTry:\n  curl -s http://{address}/query -d \"{body}\"");
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ClickHouseAlone {
+    /// Where the data is kept
+    #[arg(long)]
+    data_dir: PathBuf,
+    /// The port on 127.0.0.1. 0 picks a free one
+    #[arg(long, env = "CLICKHOUSE_HTTP_PORT", default_value_t = 8123)]
+    http_port: u16,
+    #[command(flatten)]
+    login: Login,
+}
+
+impl ClickHouseAlone {
+    pub(super) async fn run(self) -> Result<()> {
+        let mut server = start(&self.data_dir, self.http_port, self.login).await?;
+        let stop = Stop::on_signal()?;
+        tokio::select! {
+            () = stop.requested() => Ok(()),
+            failure = server.failure() => Err(failure),
+        }
+    }
+}

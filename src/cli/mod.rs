@@ -1,0 +1,104 @@
+//! The command line.
+
+mod definitions;
+mod dev;
+mod roles;
+
+use std::io::stderr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::clickhouse::{ClickHouse, Connection, embedded};
+use crate::{Datasets, migrate, runtime};
+
+/// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// One of error, warning, info and debug
+    #[arg(long, global = true, env = "LOG_LEVEL", default_value = "info", value_parser = log_level)]
+    log_level: LevelFilter,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run everything on an embedded ClickHouse, with ingestion over HTTP
+    Dev(dev::Dev),
+    /// Run the API and every consumer in one process
+    Serve(roles::Serve),
+    /// Run the HTTP API alone
+    Api(roles::ApiAlone),
+    /// Run one storage's Kafka consumer
+    #[command(visible_alias = "rust-consumer")]
+    Consumer(roles::Consumer),
+    /// Create the database, tables, columns and views that are missing
+    Migrate(Connection),
+    /// Run the embedded ClickHouse alone, for the login in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD
+    Clickhouse(dev::ClickHouseAlone),
+    /// Check definitions without building them
+    Check {
+        #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
+        folder: PathBuf,
+    },
+    /// Write the JSON Schemas of the definitions
+    Schema {
+        #[arg(default_value = "schemas")]
+        folder: PathBuf,
+    },
+    #[command(name = embedded::COMMAND, hide = true)]
+    Embedded {
+        library: PathBuf,
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+/// Runs the command that the process was started with.
+pub fn run(datasets: &'static Datasets) -> ExitCode {
+    let Cli { command, log_level } = Cli::parse();
+    // Other crates' spans would be formatted for every query.
+    let log = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
+    tracing_subscriber::registry().with(log).with(Targets::new().with_target("nitrox", log_level)).init();
+    match runtime::block_on(|| execute(datasets, command)).unwrap_or_else(|error| Err(error.into())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
+    match command {
+        Command::Dev(dev) => dev.run(datasets).await,
+        Command::Serve(serve) => serve.run(datasets).await,
+        Command::Api(api) => api.run(datasets).await,
+        Command::Consumer(consumer) => consumer.run(datasets).await,
+        Command::Clickhouse(server) => server.run().await,
+        Command::Check { folder } => definitions::check(&folder),
+        Command::Schema { folder } => definitions::write_schemas(&folder),
+        Command::Migrate(connection) => {
+            let changes = migrate::migrate(datasets.catalog, &ClickHouse::new(&connection)).await?;
+            println!("{}", if changes.is_empty() { "nothing to do".to_owned() } else { changes.join("\n") });
+            Ok(())
+        }
+        Command::Embedded { library, arguments } => embedded::run_child(&library, &arguments),
+    }
+}
+
+/// Takes Python's names too, as Snuba's `LOG_LEVEL` does.
+fn log_level(name: &str) -> Result<LevelFilter> {
+    Ok(match name.to_ascii_lowercase().as_str() {
+        "warning" => LevelFilter::WARN,
+        "critical" => LevelFilter::ERROR,
+        name => name.parse()?,
+    })
+}

@@ -1,0 +1,141 @@
+//! The commands that run roles against the configured ClickHouse and Kafka.
+
+use std::sync::Arc;
+
+use anyhow::{Error, Result, ensure};
+use clap::Args;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tracing::info;
+
+use crate::clickhouse::{ClickHouse, Connection};
+use crate::http::{self, Api};
+use crate::ingest::kafka::{self, Subscription};
+use crate::runtime::Stop;
+use crate::{Datasets, Writer};
+
+/// The roles of one process. When one of them fails, the others are stopped.
+pub(super) struct Roles {
+    datasets: &'static Datasets,
+    pub(super) clickhouse: Arc<ClickHouse>,
+    pub(super) stop: Stop,
+    running: JoinSet<Result<()>>,
+}
+
+impl Roles {
+    pub(super) fn new(datasets: &'static Datasets, connection: &Connection) -> Result<Self> {
+        Ok(Self { datasets, clickhouse: Arc::new(ClickHouse::new(connection)), stop: Stop::on_signal()?, running: JoinSet::new() })
+    }
+
+    pub(super) fn serve(&mut self, listener: TcpListener, ingests: bool) -> Result<()> {
+        info!("listening on http://{}", listener.local_addr()?);
+        let api = Api::new(self.datasets, self.clickhouse.clone(), ingests);
+        self.running.spawn(http::serve(listener, api, self.stop.clone()));
+        Ok(())
+    }
+
+    pub(super) fn consume(&mut self, subscription: Subscription, options: &kafka::Options) {
+        self.running.spawn(kafka::consume(subscription, options.clone(), self.clickhouse.clone(), self.stop.clone()));
+    }
+
+    /// Waits for every role to end, and returns the first failure.
+    pub(super) async fn finish(&mut self) -> Result<()> {
+        let mut outcome = Ok(());
+        while let Some(ended) = self.running.join_next().await {
+            self.stop.request();
+            outcome = outcome.and(ended.unwrap_or_else(|panic| Err(panic.into())));
+        }
+        outcome
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Bind {
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1:1218", value_name = "HOST:PORT")]
+    bind: String,
+}
+
+impl Bind {
+    pub(super) async fn listen(&self) -> Result<TcpListener> {
+        http::listen(&self.bind).await
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ApiAlone {
+    #[command(flatten)]
+    bind: Bind,
+    /// Take messages at /ingest/<storage>
+    #[arg(long)]
+    http_ingest: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl ApiAlone {
+    async fn start(&self, datasets: &'static Datasets) -> Result<Roles> {
+        let mut roles = Roles::new(datasets, &self.connection)?;
+        roles.serve(self.bind.listen().await?, self.http_ingest)?;
+        Ok(roles)
+    }
+
+    pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
+        self.start(datasets).await?.finish().await
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Serve {
+    /// Consume only for these datasets
+    #[arg(long, value_delimiter = ',', num_args = 1.., value_name = "NAME")]
+    datasets: Vec<String>,
+    #[command(flatten)]
+    api: ApiAlone,
+    #[command(flatten)]
+    kafka: kafka::Options,
+}
+
+impl Serve {
+    pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
+        let chosen = self.datasets.iter().map(|name| datasets.dataset(name)).collect::<Result<Vec<_>, _>>().map_err(Error::msg)?;
+        let is_chosen = |writer: &Writer| {
+            let feeds = |storage: &usize| datasets.catalog.storages[*storage].name == writer.storage.name;
+            chosen.is_empty() || chosen.iter().any(|dataset| dataset.fed_by.iter().any(feeds))
+        };
+        let mut roles = self.api.start(datasets).await?;
+        for writer in datasets.writers.iter().filter(|writer| !writer.topics.is_empty() && is_chosen(writer)) {
+            roles.consume(Subscription::of(writer), &self.kafka);
+        }
+        roles.finish().await
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Consumer {
+    /// The storage to fill
+    #[arg(long)]
+    storage: String,
+    /// The group, if not that of the storage's definition
+    #[arg(long)]
+    consumer_group: Option<String>,
+    /// The topic, if not that of the storage's definition
+    #[arg(long)]
+    raw_events_topic: Option<String>,
+    #[command(flatten)]
+    kafka: kafka::Options,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl Consumer {
+    pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
+        let mut subscription = Subscription::of(datasets.writer(&self.storage).map_err(Error::msg)?);
+        subscription.group = self.consumer_group.unwrap_or(subscription.group);
+        subscription.topics = self.raw_events_topic.map_or(subscription.topics, |topic| vec![topic]);
+        ensure!(!subscription.topics.is_empty(), "`{}` has no `stream`; name a topic with --raw-events-topic", self.storage);
+        let mut roles = Roles::new(datasets, &self.connection)?;
+        roles.consume(subscription, &self.kafka);
+        roles.finish().await
+    }
+}

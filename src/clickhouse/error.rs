@@ -1,0 +1,45 @@
+//! A failed request to ClickHouse, with the code that clients branch on.
+
+use std::fmt;
+
+#[derive(Debug)]
+pub(crate) struct Error {
+    /// ClickHouse's own code, or -1 where it gave none.
+    pub(crate) code: i32,
+    message: String,
+}
+
+const NO_CODE: i32 = -1;
+/// `TOO_MANY_ROWS_OR_BYTES`, which ClickHouse gives when a result passes its own limit.
+const TOO_LARGE: i32 = 396;
+
+impl Error {
+    pub(super) fn new(address: &str, error: &clickhouse::error::Error) -> Self {
+        if let clickhouse::error::Error::BadResponse(text) = error {
+            let digits = text.strip_prefix("Code: ").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+            if let Some(code) = digits.and_then(|digits| digits.parse().ok()) {
+                return Self { code, message: text.clone() };
+            }
+        }
+        // The innermost cause is the one that says "connection refused".
+        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+        let cause = causes.last().unwrap_or(error);
+        Self { code: NO_CODE, message: format!("the request to ClickHouse at {address} failed: {cause}") }
+    }
+
+    pub(crate) fn unreadable(cause: &dyn fmt::Display) -> Self {
+        Self { code: NO_CODE, message: format!("ClickHouse's answer cannot be read: {cause}") }
+    }
+
+    pub(super) fn result_too_large(limit: usize) -> Self {
+        Self { code: TOO_LARGE, message: format!("the result is larger than the limit of {} MiB", limit >> 20) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

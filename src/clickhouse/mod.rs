@@ -1,0 +1,197 @@
+//! The one path to ClickHouse: HTTP, through the `clickhouse` crate.
+
+pub(crate) mod embedded;
+mod error;
+mod settings;
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use bytes::Bytes;
+use clickhouse::{Client, Compression};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use serde::de::DeserializeOwned;
+use tokio::sync::OnceCell;
+use uuid::Uuid;
+
+pub(crate) use self::error::Error;
+pub(crate) use self::settings::{MAX_THREADS, Server};
+
+/// The largest result that a query may have, as ClickHouse sends it.
+const MAX_RESULT_BYTES: usize = 256 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
+/// A little more than ClickHouse is given, so that its own error is the one that arrives.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(29);
+const INSERT_TIMEOUT: Duration = Duration::from_secs(120);
+/// Below ClickHouse's shortest default for keeping a connection open, which is 3 s.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Where ClickHouse is, in Snuba's variables.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "ClickHouse")]
+pub(crate) struct Connection {
+    #[arg(long = "clickhouse-host", env = "CLICKHOUSE_HOST", default_value = "127.0.0.1")]
+    pub(crate) host: String,
+    #[arg(long = "clickhouse-http-port", env = "CLICKHOUSE_HTTP_PORT", default_value_t = 8123)]
+    pub(crate) port: u16,
+    #[arg(long = "clickhouse-database", env = "CLICKHOUSE_DATABASE", default_value = "default")]
+    pub(crate) database: String,
+    #[command(flatten)]
+    pub(crate) login: Login,
+    #[arg(long = "clickhouse-secure", env = "CLICKHOUSE_SECURE", hide = true, default_value = "", value_parser = refuse_tls)]
+    pub(crate) plaintext: (),
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Login {
+    #[arg(long = "clickhouse-user", env = "CLICKHOUSE_USER", default_value = "default")]
+    pub(crate) user: String,
+    #[arg(long = "clickhouse-password", env = "CLICKHOUSE_PASSWORD", default_value = "", hide_env_values = true)]
+    pub(crate) password: String,
+}
+
+/// Ignoring the variable would send the password in the clear.
+fn refuse_tls(value: &str) -> Result<(), &'static str> {
+    let asked = value == "1" || value.eq_ignore_ascii_case("true");
+    if asked { Err("TLS to ClickHouse is not supported") } else { Ok(()) }
+}
+
+pub(crate) struct ClickHouse {
+    address: String,
+    database: String,
+    /// Names no database, since the database may not exist yet.
+    bare: Client,
+    is_local: bool,
+    /// Made at first use, so that a role can start before ClickHouse does.
+    tuned: OnceCell<Tuned>,
+}
+
+/// A client for each purpose, with the settings that suit this server.
+struct Tuned {
+    server: Server,
+    admin: Client,
+    query: Client,
+    insert: Client,
+}
+
+impl ClickHouse {
+    pub(crate) fn new(connection: &Connection) -> Self {
+        let Connection { host, port, database, login, .. } = connection;
+        let mut connector = HttpConnector::new();
+        connector.set_nodelay(true);
+        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        connector.set_keepalive(Some(Duration::from_secs(60)));
+        let http = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .pool_timer(TokioTimer::new())
+            .build(connector);
+        let ip = host.parse::<IpAddr>().ok();
+        let address = if ip.is_some_and(|ip| ip.is_ipv6()) { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+        let bare = Client::with_http_client(http)
+            .with_url(format!("http://{address}"))
+            .with_user(&login.user)
+            .with_password(&login.password)
+            .with_compression(Compression::None);
+        let is_local = host == "localhost" || ip.is_some_and(|ip| ip.is_loopback());
+        Self { address, database: database.clone(), bare, is_local, tuned: OnceCell::new() }
+    }
+
+    pub(crate) fn database(&self) -> &str {
+        &self.database
+    }
+
+    pub(crate) async fn server(&self) -> Result<&Server, Error> {
+        Ok(&self.tuned().await?.server)
+    }
+
+    async fn tuned(&self) -> Result<&Tuned, Error> {
+        let tune = || async {
+            let server = Server::from_row(self.fetch_rows(&self.bare, Server::QUERY).await?.pop());
+            let base = self.bare.clone().with_database(&self.database);
+            let client = |purpose| server.settings(purpose).fold(base.clone(), |client, (name, value)| client.with_setting(name, value));
+            // On one machine, compressing costs more than the copying that it saves.
+            let compression = if self.is_local { Compression::None } else { Compression::Lz4 };
+            Ok(Tuned {
+                admin: client(settings::Purpose::Admin),
+                query: client(settings::Purpose::Query),
+                insert: client(settings::Purpose::Insert).with_compression(compression),
+                server,
+            })
+        };
+        self.tuned.get_or_try_init(tune).await
+    }
+
+    /// Runs a read-only query, and returns its result in the format `JSONCompact`.
+    pub(crate) async fn query(&self, sql: &str, settings: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
+        let mut query = self.tuned().await?.query.query_raw(sql);
+        for (name, value) in settings.iter().copied().chain(settings::for_length(sql.len())) {
+            query = query.with_setting(name, value);
+        }
+        self.fetch(query).await
+    }
+
+    /// Runs a query of Nitrox's own, whose rows deserialize from arrays.
+    pub(crate) async fn rows<T: DeserializeOwned>(&self, sql: &str) -> Result<Vec<T>, Error> {
+        self.fetch_rows(&self.tuned().await?.admin, sql).await
+    }
+
+    pub(crate) async fn execute(&self, sql: &str) -> Result<(), Error> {
+        self.tuned().await?.admin.query_raw(sql).execute().await.map_err(|error| self.error(&error))
+    }
+
+    pub(crate) async fn create_database(&self) -> Result<(), Error> {
+        let mut exists = nitrox_planner::sql::Printer::new("EXISTS DATABASE ");
+        // Even with IF NOT EXISTS, creating needs a right that the login may lack.
+        if self.fetch_rows::<(u8,)>(&self.bare, &exists.name(&self.database).finish()).await? == [(1,)] {
+            return Ok(());
+        }
+        let sql = nitrox_planner::sql::Printer::new("CREATE DATABASE IF NOT EXISTS ").name(&self.database).finish();
+        self.bare.query_raw(&sql).execute().await.map_err(|error| self.error(&error))
+    }
+
+    /// Sends `block` as the data of `statement`. Tables that deduplicate do so by `token`.
+    pub(crate) async fn insert(&self, statement: &str, block: Bytes, token: Uuid) -> Result<(), Error> {
+        let mut insert = (self.tuned().await?.insert.insert_formatted_with(statement))
+            .with_setting("insert_deduplication_token", token.simple().to_string())
+            .with_timeouts(Some(INSERT_TIMEOUT), Some(INSERT_TIMEOUT));
+        let sent = async {
+            // In pieces, each compressed by itself, that stay in the processor's cache.
+            for start in (0..block.len()).step_by(1 << 20) {
+                insert.send(block.slice(start..block.len().min(start + (1 << 20)))).await?;
+            }
+            insert.end().await
+        };
+        sent.await.map_err(|error| self.error(&error))
+    }
+
+    async fn fetch_rows<T: DeserializeOwned>(&self, client: &Client, sql: &str) -> Result<Vec<T>, Error> {
+        #[derive(serde::Deserialize)]
+        struct Rows<T> {
+            data: Vec<T>,
+        }
+        let query = client.query_raw(sql).with_setting("output_format_json_quote_64bit_integers", "0");
+        let rows = serde_json::from_slice(&self.fetch(query).await?);
+        rows.map(|Rows { data }| data).map_err(|error| Error::unreadable(&error))
+    }
+
+    async fn fetch(&self, query: clickhouse::query::Query) -> Result<Vec<u8>, Error> {
+        let read = async {
+            let mut cursor = query.fetch_bytes("JSONCompact").map_err(|error| self.error(&error))?;
+            let mut body = Vec::new();
+            while let Some(chunk) = cursor.next().await.map_err(|error| self.error(&error))? {
+                if body.len() + chunk.len() > MAX_RESULT_BYTES {
+                    return Err(Error::result_too_large(MAX_RESULT_BYTES));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(body)
+        };
+        let timed = tokio::time::timeout(QUERY_TIMEOUT, read).await;
+        timed.unwrap_or_else(|_| Err(self.error(&clickhouse::error::Error::TimedOut)))
+    }
+
+    fn error(&self, error: &clickhouse::error::Error) -> Error {
+        Error::new(&self.address, error)
+    }
+}

@@ -1,0 +1,39 @@
+//! What `datasets!()` compiles the definitions to.
+
+use nitrox_decode::Decoder;
+use nitrox_language::did_you_mean;
+use nitrox_planner::catalog::{Catalog, Dataset, Storage};
+
+pub struct Datasets {
+    pub catalog: &'static Catalog<'static>,
+    pub writers: &'static [Writer],
+    /// Templates of the queries that `dev --demo` suggests.
+    pub demo_queries: &'static [&'static str],
+}
+
+/// A storage that takes messages.
+pub struct Writer {
+    pub storage: &'static Storage<'static>,
+    pub new_decoder: fn() -> Box<dyn Decoder>,
+    pub topics: &'static [&'static str],
+    pub consumer_group: &'static str,
+    /// Templates of the messages that `dev --demo` stores, one to a line.
+    pub demo: &'static str,
+}
+
+impl Datasets {
+    pub(crate) fn dataset(&self, name: &str) -> Result<&'static Dataset<'static>, String> {
+        let known = self.catalog.datasets.iter().map(|dataset| dataset.name);
+        self.catalog.dataset(name).ok_or_else(|| hinted(format!("dataset '{name}' does not exist"), name, known))
+    }
+
+    pub(crate) fn writer(&self, storage: &str) -> Result<&'static Writer, String> {
+        let known = self.writers.iter().map(|writer| writer.storage.name);
+        let found = self.writers.iter().find(|writer| writer.storage.name == storage);
+        found.ok_or_else(|| hinted(format!("no storage called '{storage}' takes messages"), storage, known))
+    }
+}
+
+fn hinted<'k>(message: String, name: &str, known: impl Iterator<Item = &'k str>) -> String {
+    did_you_mean(name, known).into_iter().fold(message, |message, hint| format!("{message}; {hint}"))
+}

@@ -1,0 +1,33 @@
+//! A refused or failed request: `{"error": {"type", "message", ...}}`.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use warp::http::StatusCode;
+use warp::reply::Response;
+
+pub(crate) struct ApiError {
+    status: StatusCode,
+    body: Value,
+}
+
+impl ApiError {
+    pub(crate) fn new(status: StatusCode, kind: &str, message: impl Into<String>) -> Self {
+        Self { status, body: json!({ "error": { "type": kind, "message": message.into() } }) }
+    }
+
+    /// Adds a key inside `error`.
+    pub(crate) fn with_detail(mut self, key: &str, value: impl Serialize) -> Self {
+        self.body["error"][key] = json!(value);
+        self
+    }
+
+    /// Adds a key beside `error`.
+    pub(crate) fn beside(mut self, (key, value): (&str, Value)) -> Self {
+        self.body[key] = value;
+        self
+    }
+
+    pub(super) fn into_response(self) -> Response {
+        super::json(self.status, self.body.to_string().into_bytes())
+    }
+}

@@ -1,0 +1,122 @@
+//! The HTTP API: its routes, and the server that runs them.
+
+mod body;
+mod error;
+mod ingest;
+mod server;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use bytes::Buf;
+use futures_util::Stream;
+use tokio::sync::Semaphore;
+use warp::Filter;
+use warp::http::header::{self, HeaderMap, HeaderName};
+use warp::http::{Method, StatusCode};
+use warp::path::FullPath;
+use warp::reply::Response;
+
+pub(crate) use self::error::ApiError;
+pub(crate) use self::server::{listen, serve};
+use crate::clickhouse::ClickHouse;
+use crate::{Datasets, query, runtime};
+
+/// The largest body of a query. A list of 100,000 UUIDs takes 4 MB.
+const MAX_QUERY_BYTES: usize = 16 << 20;
+/// Smaller responses are not worth compressing.
+const COMPRESS_FROM: usize = 1024;
+
+pub(crate) struct Api {
+    datasets: &'static Datasets,
+    clickhouse: Arc<ClickHouse>,
+    /// The bodies of messages that may be in hand at once, if they are taken at all.
+    ingestion: Option<Semaphore>,
+}
+
+impl Api {
+    pub(crate) fn new(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, ingests: bool) -> Self {
+        Self { datasets, clickhouse, ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)) }
+    }
+
+    fn filter(self) -> impl Filter<Extract = (Response,), Error = warp::Rejection> + Clone {
+        let api = Arc::new(self);
+        let parameters = warp::query::raw().or(warp::any().map(String::new)).unify();
+        (warp::method().and(warp::path::full()).and(parameters).and(warp::header::headers_cloned()))
+            .and(warp::body::stream())
+            .and_then(move |method, path: FullPath, parameters: String, headers, body| {
+                let api = api.clone();
+                async move {
+                    let response = api.route(&method, path.as_str(), &parameters, &headers, body).await;
+                    Ok::<_, Infallible>(response.unwrap_or_else(ApiError::into_response))
+                }
+            })
+    }
+
+    async fn route(
+        &self,
+        method: &Method,
+        path: &str,
+        parameters: &str,
+        headers: &HeaderMap,
+        body: impl Stream<Item = Result<impl Buf, warp::Error>>,
+    ) -> Result<Response, ApiError> {
+        // Browsers send this with every POST. There is no login, so without the check any web page
+        // that the user visits could read and write through a server on the user's machine.
+        if headers.contains_key(header::ORIGIN) {
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", "requests from web pages are refused"));
+        }
+        let only = |allowed: Method| {
+            let is_allowed = *method == allowed || *method == Method::HEAD && allowed == Method::GET;
+            let refusal = || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method", format!("{path} takes {allowed}"));
+            is_allowed.then_some(()).ok_or_else(refusal)
+        };
+        let segments: Vec<_> = path.trim_matches('/').splitn(3, '/').collect();
+        let dataset = match segments[..] {
+            ["health"] => return only(Method::GET).map(|()| json(StatusCode::OK, br#"{"status": "ok"}"#.into())),
+            ["health_envoy"] => return only(Method::GET).map(|()| json(StatusCode::OK, b"{}".into())),
+            ["ingest", storage] => {
+                only(Method::POST)?;
+                return ingest::post(self, storage, parameters, headers, body).await;
+            }
+            ["query"] => None,
+            [dataset, "snql"] => Some(dataset.to_owned()),
+            _ => return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is nothing at {path}"))),
+        };
+        only(Method::POST)?;
+        let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
+        let referer = text(headers, &header::REFERER).map(str::to_owned);
+        let answer = query::answer(self.datasets, &self.clickhouse, dataset, referer, body).await?;
+        Ok(compressed(answer, headers).await)
+    }
+}
+
+fn text<'h>(headers: &'h HeaderMap, name: &HeaderName) -> Option<&'h str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn json(status: StatusCode, body: Vec<u8>) -> Response {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
+    response
+}
+
+/// A successful response, in zstd if the client takes that.
+async fn compressed(body: Vec<u8>, request: &HeaderMap) -> Response {
+    let takes_zstd = text(request, &header::ACCEPT_ENCODING).unwrap_or_default().split(',').any(|choice| {
+        let (name, weight) = choice.split_once(';').unwrap_or((choice, ""));
+        name.trim().eq_ignore_ascii_case("zstd") && weight.trim().strip_prefix("q=").is_none_or(|q| q.parse() != Ok(0.0))
+    });
+    let (body, is_zstd) = if takes_zstd && body.len() >= COMPRESS_FROM {
+        runtime::offload(body.len(), || zstd::bulk::compress(&body, 1).map_or((body, false), |small| (small, true))).await
+    } else {
+        (body, false)
+    };
+    let mut response = json(StatusCode::OK, body);
+    response.headers_mut().insert(header::VARY, header::HeaderValue::from_static("Accept-Encoding"));
+    if is_zstd {
+        response.headers_mut().insert(header::CONTENT_ENCODING, header::HeaderValue::from_static("zstd"));
+    }
+    response
+}

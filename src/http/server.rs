@@ -1,0 +1,48 @@
+//! Accepts connections. warp's own server cannot set `TCP_NODELAY`, time out a slow client, or put
+//! a limit on how long it takes to stop.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use super::Api;
+use crate::runtime::Stop;
+
+/// How long a connection may be idle, or take over a request's headers.
+const IDLE: Duration = Duration::from_secs(120);
+/// How long requests in progress get to finish when the server stops.
+const GRACE: Duration = Duration::from_secs(30);
+
+pub(crate) async fn listen(address: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+}
+
+pub(crate) async fn serve(listener: TcpListener, api: Api, stop: Stop) -> Result<()> {
+    let service = TowerToHyperService::new(warp::service(api.filter()));
+    let connections = GracefulShutdown::new();
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(IDLE);
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            () = stop.requested() => break,
+        };
+        match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
+            Ok(socket) => drop(tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service.clone())))),
+            // Most likely the process is out of file descriptors, until some connection ends.
+            Err(error) => {
+                warn!("cannot accept a connection: {error}");
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+    drop(listener);
+    timeout(GRACE, connections.shutdown()).await.context("some requests did not finish")
+}

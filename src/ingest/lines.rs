@@ -1,0 +1,58 @@
+//! A body of messages, one to a line, made into one batch.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use nitrox_decode::{Invalid, Origin};
+
+use super::{Batch, Extras, Message, Sealed};
+use crate::Writer;
+
+/// The most that a body may hold once it is decompressed, and the most that its rows may take.
+pub(crate) const MAX_BYTES: usize = 256 << 20;
+/// Beyond this ClickHouse may split an insert, and store only a part of it.
+pub(crate) const MAX_LINES: usize = 1_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnInvalid {
+    /// Store nothing.
+    Refuse,
+    DeadLetter,
+}
+
+pub(crate) enum Error {
+    /// With the line's number, counted from 1.
+    Invalid(usize, Invalid),
+    TooLarge,
+    Unreadable(io::Error),
+}
+
+pub(crate) fn decode(writer: &'static Writer, clock: i64, body: impl Read, on_invalid: OnInvalid) -> Result<Sealed, Error> {
+    let mut reader = BufReader::with_capacity(64 << 10, body.take(MAX_BYTES as u64 + 1));
+    let (mut batch, mut line, mut messages) = (Batch::new(writer, clock), Vec::new(), 0);
+    for number in 1.. {
+        line.clear();
+        let length = reader.read_until(b'\n', &mut line).map_err(Error::Unreadable)?;
+        if reader.get_ref().limit() == 0 {
+            return Err(Error::TooLarge);
+        }
+        if length == 0 {
+            break;
+        }
+        // Files that were joined together have a byte order mark at the start of each.
+        let payload = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
+        if payload.is_empty() {
+            continue;
+        }
+        messages += 1;
+        if messages > MAX_LINES || messages % 1024 == 0 && batch.bytes() > MAX_BYTES {
+            return Err(Error::TooLarge);
+        }
+        let message = Message { payload, origin: Origin { partition: 0, offset: number as i64, time: clock }, topic: "" };
+        match (batch.add(&message, Extras::default), on_invalid) {
+            (Ok(()), _) => {}
+            (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &Extras::default(), &invalid),
+            (Err(invalid), OnInvalid::Refuse) => return Err(Error::Invalid(number, invalid)),
+        }
+    }
+    Ok(batch.seal())
+}

@@ -1,0 +1,44 @@
+//! Nitrox: a time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
+//!
+//! A server is a folder of definitions, a `build.rs` that names it, and this:
+//!
+//! ```text
+//! fn main() -> std::process::ExitCode {
+//!     nitrox::run(nitrox::datasets!())
+//! }
+//! ```
+
+mod cli;
+mod clickhouse;
+mod datasets;
+mod http;
+mod ingest;
+mod migrate;
+mod query;
+mod runtime;
+
+pub use nitrox_macros::datasets;
+
+pub use self::cli::run;
+pub use self::datasets::{Datasets, Writer};
+
+/// What a `hooks.rs` works with.
+pub mod hooks {
+    pub use nitrox_decode::{Context, FromValue, IntoValue, Invalid, Origin, Result, Value};
+}
+
+/// The names that generated code uses.
+#[doc(hidden)]
+pub mod generated {
+    pub use nitrox_decode::columns::Column as Buffer;
+    pub use nitrox_decode::{
+        Columns, Context, Decoder, Fate, FromValue, IntoValue, Invalid, Result, Value, columns,
+        functions, json, pairs, scalars,
+    };
+    pub use nitrox_language::{Aliased, Call, Expr, Lambda, Literal, Real, Subscript, Type};
+    pub use nitrox_planner::catalog::*;
+}
+
+/// It keeps freed memory for a while, where the system's faults fresh pages in for every buffer.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

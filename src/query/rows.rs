@@ -1,0 +1,190 @@
+//! Rewrites ClickHouse's `JSONCompact` as Snuba's `data`, `meta`, `totals` and `profile`.
+//! Values are copied as text, and only those whose spelling differs are looked at.
+
+use std::borrow::Cow;
+use std::error::Error;
+use std::fmt;
+
+use nitrox_language::{Arena, Type};
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+type Row<'r> = Vec<&'r RawValue>;
+
+#[derive(Deserialize)]
+struct Compact<'r> {
+    #[serde(borrow)]
+    meta: Vec<Meta<'r>>,
+    data: Vec<Row<'r>>,
+    totals: Option<Row<'r>>,
+    #[serde(default)]
+    statistics: Statistics,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Meta<'r> {
+    #[serde(skip_deserializing)]
+    name: &'r str,
+    #[serde(rename = "type", borrow)]
+    ty: Cow<'r, str>,
+}
+
+#[derive(Default, Deserialize)]
+struct Statistics {
+    elapsed: f64,
+    rows_read: u64,
+    bytes_read: u64,
+}
+
+#[derive(Serialize)]
+struct Profile {
+    blocks: u8,
+    bytes: u64,
+    progress_bytes: u64,
+    rows: u64,
+    elapsed: f64,
+}
+
+/// Appends the fields to an open object that has none yet, and returns the number of rows.
+pub(super) fn write(out: &mut Vec<u8>, result: &[u8], names: &[String], bare_non_finite: bool) -> Result<usize, Box<dyn Error>> {
+    let mut result: Compact<'_> = serde_json::from_str(str::from_utf8(result)?)?;
+    if result.meta.len() != names.len() {
+        return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
+    }
+    result.meta.iter_mut().zip(names).for_each(|(meta, name)| meta.name = name);
+    let arena = Arena::default();
+    let columns: Vec<_> = (result.meta.iter().enumerate())
+        .map(|(index, meta)| {
+            let key = serde_json::to_string(meta.name).unwrap_or_default();
+            ([if index == 0 { "{" } else { "," }, &key, ":"].concat(), Type::parse(&arena, &meta.ty))
+        })
+        .collect();
+
+    let mut writer = Writer { out, bare_non_finite };
+    writer.text("\"data\":[");
+    for (index, row) in result.data.iter().enumerate() {
+        writer.text(if index == 0 { "" } else { "," });
+        writer.row(&columns, row)?;
+    }
+    writer.text("]");
+    if let Some(totals) = &result.totals {
+        writer.text(",\"totals\":");
+        writer.row(&columns, totals)?;
+    }
+    write_field(out, "meta", &result.meta);
+    let Statistics { elapsed, rows_read: rows, bytes_read: bytes } = result.statistics;
+    write_field(out, "profile", &Profile { blocks: 0, bytes, progress_bytes: bytes, rows, elapsed });
+    Ok(result.data.len())
+}
+
+/// Appends a field to an open object that has some.
+pub(super) fn write_field(out: &mut Vec<u8>, key: &str, value: &impl Serialize) {
+    [",\"", key, "\":"].iter().for_each(|text| out.extend_from_slice(text.as_bytes()));
+    // A `Vec` takes any bytes, and these values have no keys but text.
+    let _ = serde_json::to_writer(out, value);
+}
+
+struct Writer<'o> {
+    out: &'o mut Vec<u8>,
+    bare_non_finite: bool,
+}
+
+impl Writer<'_> {
+    fn text(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    /// Each column has the text that goes before its value, and its type.
+    fn row(&mut self, columns: &[(String, Type<'_>)], row: &Row<'_>) -> serde_json::Result<()> {
+        for ((lead, ty), value) in columns.iter().zip(row) {
+            self.text(lead);
+            self.value(*ty, value.get(), true)?;
+        }
+        self.text("}");
+        Ok(())
+    }
+
+    /// Times have one form as a column's own value, and another inside an array, a tuple or a map.
+    fn value(&mut self, ty: Type<'_>, raw: &str, is_column: bool) -> serde_json::Result<()> {
+        match ty.bare() {
+            _ if raw == "null" || is_verbatim(ty) => self.text(raw),
+            Type::Float(_) => self.float(raw),
+            Type::Date if is_column => [raw.trim_end_matches('"'), "T00:00:00+00:00\""].iter().for_each(|text| self.text(text)),
+            Type::DateTime(_) | Type::DateTime64(..) => self.time(raw.trim_end_matches(['"', 'Z']), is_column),
+            Type::Array(item) => self.list(std::iter::repeat(*item), raw)?,
+            Type::Tuple(items) => self.list(items.iter().copied(), raw)?,
+            Type::Map(_, value_type) => {
+                self.text("{");
+                for (index, (key, value)) in serde_json::Deserializer::from_str(raw).deserialize_map(Entries)?.iter().enumerate() {
+                    [if index == 0 { "" } else { "," }, key.get(), ":"].iter().for_each(|text| self.text(text));
+                    self.value(*value_type, value.get(), false)?;
+                }
+                self.text("}");
+            }
+            _ => self.text(raw),
+        }
+        Ok(())
+    }
+
+    fn list<'t>(&mut self, types: impl Iterator<Item = Type<'t>>, raw: &str) -> serde_json::Result<()> {
+        self.text("[");
+        for (index, (ty, item)) in types.zip(serde_json::from_str::<Row<'_>>(raw)?).enumerate() {
+            self.text(if index == 0 { "" } else { "," });
+            self.value(ty, item.get(), false)?;
+        }
+        self.text("]");
+        Ok(())
+    }
+
+    fn float(&mut self, raw: &str) {
+        match raw {
+            _ if !raw.starts_with('"') => {
+                self.text(raw);
+                self.text(if raw.bytes().any(|byte| byte == b'.' || byte == b'e') { "" } else { ".0" });
+            }
+            _ if !self.bare_non_finite => self.text("null"),
+            "\"inf\"" => self.text("Infinity"),
+            "\"-inf\"" => self.text("-Infinity"),
+            _ => self.text("NaN"),
+        }
+    }
+
+    /// `open` is like `"2024-01-02T03:04:05.678`, in UTC.
+    fn time(&mut self, open: &str, is_column: bool) {
+        if !is_column {
+            return [&open.replacen('T', " ", 1), "\""].iter().for_each(|text| self.text(text));
+        }
+        let (seconds, fraction) = open.split_once('.').unwrap_or((open, ""));
+        self.text(seconds);
+        let fraction = fraction.get(..6).unwrap_or(fraction);
+        if fraction.bytes().any(|digit| digit != b'0') {
+            [".", fraction, &"000000"[fraction.len()..]].iter().for_each(|text| self.text(text));
+        }
+        self.text("+00:00\"");
+    }
+}
+
+fn is_verbatim(ty: Type<'_>) -> bool {
+    match ty.bare() {
+        Type::Float(_) | Type::Date | Type::DateTime(_) | Type::DateTime64(..) => false,
+        Type::Array(inner) | Type::Map(_, inner) => is_verbatim(*inner),
+        Type::Tuple(items) => items.iter().all(|item| is_verbatim(*item)),
+        _ => true,
+    }
+}
+
+/// Reads an object's entries in order.
+struct Entries;
+
+impl<'r> Visitor<'r> for Entries {
+    type Value = Vec<(&'r RawValue, &'r RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'r>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| object.next_entry().transpose()).collect()
+    }
+}

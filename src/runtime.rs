@@ -1,0 +1,68 @@
+//! Threads, the clock, and stopping.
+//!
+//! One thread runs all asynchronous work. It spends tens of microseconds on a request, and waking
+//! a second thread would cost as much again. Anything that takes longer goes to [`offload`].
+
+use std::future::Future;
+use std::{io, panic, thread};
+
+use nitrox_language::snql::STACK_BYTES;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+pub(crate) fn block_on<F: Future<Output: Send>>(start: impl FnOnce() -> F + Send) -> io::Result<F::Output> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
+    let output = thread::scope(|scope| {
+        let main = thread::Builder::new().name("nitrox".to_owned()).stack_size(STACK_BYTES);
+        let main = main.spawn_scoped(scope, || runtime.block_on(start()))?;
+        Ok(main.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    });
+    // Work that nobody waits for any more, such as a download, must not hold up the exit.
+    runtime.shutdown_background();
+    output
+}
+
+/// Runs `work` on another thread.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| panic::resume_unwind(error.into_panic()))
+}
+
+/// Runs `work` on another thread if its input of `bytes` is large enough to hold up other requests.
+pub(crate) async fn offload<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+    const LARGE: usize = 256 << 10;
+    if bytes < LARGE { work() } else { blocking(work).await }
+}
+
+/// Unix seconds.
+pub(crate) fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+/// Asks every role in the process to finish what it is doing and return.
+#[derive(Clone)]
+pub(crate) struct Stop(watch::Sender<bool>);
+
+impl Stop {
+    /// One that SIGTERM and SIGINT request.
+    pub(crate) fn on_signal() -> io::Result<Self> {
+        let stop = Self(watch::Sender::new(false));
+        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+            let (mut signals, stop) = (signal(kind)?, stop.clone());
+            tokio::spawn(async move { signals.recv().await.map(|()| stop.request()) });
+        }
+        Ok(stop)
+    }
+
+    pub(crate) fn request(&self) {
+        self.0.send_replace(true);
+    }
+
+    pub(crate) fn is_requested(&self) -> bool {
+        *self.0.borrow()
+    }
+
+    pub(crate) async fn requested(&self) {
+        // It fails only without a sender, and `self` is one.
+        let _ = self.0.subscribe().wait_for(|requested| *requested).await;
+    }
+}
