@@ -10,19 +10,28 @@ const TRACE_FIELDS: [&str; 6] = ["client_sample_rate", "op", "span_id", "status"
 
 /// `{"os": {"name": "Linux"}}` as the pair `os.name`, `Linux`: sorted, and then those of the trace.
 /// The user's place takes that of any context called `geo`.
-pub(crate) fn error_contexts<'a>(cx: &Context<'a>, contexts: Value<'a>, geo: Value<'a>) -> Result<Vec<(&'a str, Value<'a>)>> {
+pub(crate) fn error_contexts<'a>(
+    cx: &Context<'a>,
+    contexts: Value<'a>,
+    geo: Value<'a>,
+) -> Result<Vec<(&'a str, Value<'a>)>> {
     let user_geo = (!geo.entries()?.is_empty()).then_some(("geo", geo));
-    let is_flattened = |(name, _): &(&str, Value<'_>)| !SPECIAL_CONTEXTS.contains(name) && (*name != "geo" || user_geo.is_none());
+    let is_flattened =
+        |(name, _): &(&str, Value<'_>)| !SPECIAL_CONTEXTS.contains(name) && (*name != "geo" || user_geo.is_none());
     let mut fields = Vec::with_capacity(32);
     for (name, context) in contexts.entries()?.iter().copied().filter(is_flattened).chain(user_geo) {
-        fields.extend(context.entries()?.iter().filter(|(key, _)| *key != "type").map(|&(key, value)| (name, key, value)));
+        fields.extend(
+            context.entries()?.iter().filter(|(key, _)| *key != "type").map(|&(key, value)| (name, key, value)),
+        );
     }
     fields.sort_unstable_by_key(|&(name, key, _)| (name, key));
 
     let trace = contexts.get("trace")?;
     for key in TRACE_FIELDS {
         fields.push(match trace.get(key)? {
-            Value::Text(id) if key == "trace_id" => ("trace", key, Value::Text(cx.arena.text(&id.replace('-', "").to_lowercase()))),
+            Value::Text(id) if key == "trace_id" => {
+                ("trace", key, Value::Text(cx.arena.text(&id.replace('-', "").to_lowercase())))
+            }
             value => ("trace", key, value),
         });
     }

@@ -24,7 +24,12 @@ pub(super) struct Roles {
 
 impl Roles {
     pub(super) fn new(datasets: &'static Datasets, connection: &Connection) -> Result<Self> {
-        Ok(Self { datasets, clickhouse: Arc::new(ClickHouse::new(connection)), stop: Stop::on_signal()?, running: JoinSet::new() })
+        Ok(Self {
+            datasets,
+            clickhouse: Arc::new(ClickHouse::new(connection)),
+            stop: Stop::on_signal()?,
+            running: JoinSet::new(),
+        })
     }
 
     pub(super) fn serve(&mut self, listener: TcpListener, ingests: bool) -> Result<()> {
@@ -98,7 +103,12 @@ pub(super) struct Serve {
 
 impl Serve {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let chosen = self.datasets.iter().map(|name| datasets.dataset(name)).collect::<Result<Vec<_>, _>>().map_err(Error::msg)?;
+        let chosen = self
+            .datasets
+            .iter()
+            .map(|name| datasets.dataset(name))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(Error::msg)?;
         let is_chosen = |writer: &Writer| {
             let feeds = |storage: &usize| datasets.catalog.storages[*storage].name == writer.storage.name;
             chosen.is_empty() || chosen.iter().any(|dataset| dataset.fed_by.iter().any(feeds))
@@ -133,7 +143,11 @@ impl Consumer {
         let mut subscription = Subscription::of(datasets.writer(&self.storage).map_err(Error::msg)?);
         subscription.group = self.consumer_group.unwrap_or(subscription.group);
         subscription.topics = self.raw_events_topic.map_or(subscription.topics, |topic| vec![topic]);
-        ensure!(!subscription.topics.is_empty(), "`{}` has no `stream`; name a topic with --raw-events-topic", self.storage);
+        ensure!(
+            !subscription.topics.is_empty(),
+            "`{}` has no `stream`; name a topic with --raw-events-topic",
+            self.storage
+        );
         let mut roles = Roles::new(datasets, &self.connection)?;
         roles.consume(subscription, &self.kafka);
         roles.finish().await

@@ -40,7 +40,17 @@ pub(crate) struct Connection {
     #[command(flatten)]
     pub(crate) login: Login,
     #[arg(long = "clickhouse-secure", env = "CLICKHOUSE_SECURE", hide = true, default_value = "", value_parser = refuse_tls)]
-    pub(crate) plaintext: (),
+    _plaintext: Plaintext,
+}
+
+/// Proof that TLS was not asked for.
+#[derive(Clone)]
+struct Plaintext;
+
+impl Connection {
+    fn loopback(port: u16, login: Login) -> Self {
+        Self { host: "127.0.0.1".to_owned(), port, database: "default".to_owned(), login, _plaintext: Plaintext }
+    }
 }
 
 #[derive(Clone, clap::Args)]
@@ -52,9 +62,9 @@ pub(crate) struct Login {
 }
 
 /// Ignoring the variable would send the password in the clear.
-fn refuse_tls(value: &str) -> Result<(), &'static str> {
+fn refuse_tls(value: &str) -> Result<Plaintext, &'static str> {
     let asked = value == "1" || value.eq_ignore_ascii_case("true");
-    if asked { Err("TLS to ClickHouse is not supported") } else { Ok(()) }
+    if asked { Err("TLS to ClickHouse is not supported") } else { Ok(Plaintext) }
 }
 
 pub(crate) struct ClickHouse {
@@ -87,7 +97,8 @@ impl ClickHouse {
             .pool_timer(TokioTimer::new())
             .build(connector);
         let ip = host.parse::<IpAddr>().ok();
-        let address = if ip.is_some_and(|ip| ip.is_ipv6()) { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+        let address =
+            if ip.is_some_and(|ip| ip.is_ipv6()) { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
         let bare = Client::with_http_client(http)
             .with_url(format!("http://{address}"))
             .with_user(&login.user)
@@ -109,7 +120,9 @@ impl ClickHouse {
         let tune = || async {
             let server = Server::from_row(self.fetch_rows(&self.bare, Server::QUERY).await?.pop());
             let base = self.bare.clone().with_database(&self.database);
-            let client = |purpose| server.settings(purpose).fold(base.clone(), |client, (name, value)| client.with_setting(name, value));
+            let client = |purpose| {
+                server.settings(purpose).fold(base.clone(), |client, (name, value)| client.with_setting(name, value))
+            };
             // On one machine, compressing costs more than the copying that it saves.
             let compression = if self.is_local { Compression::None } else { Compression::Lz4 };
             Ok(Tuned {

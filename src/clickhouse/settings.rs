@@ -37,7 +37,9 @@ impl Server {
     pub(crate) fn check_version(&self) -> Result<(), String> {
         let ((year, month), (oldest_year, oldest_month)) = (self.version, OLDEST);
         if self.version < OLDEST {
-            return Err(format!("ClickHouse {year}.{month} is too old: Nitrox needs {oldest_year}.{oldest_month} or later"));
+            return Err(format!(
+                "ClickHouse {year}.{month} is too old: Nitrox needs {oldest_year}.{oldest_month} or later"
+            ));
         }
         Ok(())
     }

@@ -23,7 +23,8 @@ pub(super) async fn read(
     limit: usize,
 ) -> Result<Bytes, ApiError> {
     let refuse = |status, message| ApiError::new(status, "body", message);
-    let too_large = || refuse(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than the limit of {} MiB", limit >> 20));
+    let too_large =
+        || refuse(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is larger than the limit of {} MiB", limit >> 20));
     let stalled = |_| refuse(StatusCode::REQUEST_TIMEOUT, format!("the body stopped arriving for {STALL:?}"));
     let stated = stated_length(headers).unwrap_or(0);
     if stated > limit {
@@ -31,7 +32,8 @@ pub(super) async fn read(
     }
     let (mut body, mut bytes) = (pin!(body), Vec::with_capacity(stated));
     while let Some(chunk) = tokio::time::timeout(STALL, body.next()).await.map_err(stalled)? {
-        let chunk = chunk.map_err(|error| refuse(StatusCode::BAD_REQUEST, format!("the body was cut short: {error}")))?;
+        let chunk =
+            chunk.map_err(|error| refuse(StatusCode::BAD_REQUEST, format!("the body was cut short: {error}")))?;
         if bytes.len() + chunk.remaining() > limit {
             return Err(too_large());
         }

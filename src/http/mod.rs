@@ -106,10 +106,12 @@ fn json(status: StatusCode, body: Vec<u8>) -> Response {
 async fn compressed(body: Vec<u8>, request: &HeaderMap) -> Response {
     let takes_zstd = text(request, &header::ACCEPT_ENCODING).unwrap_or_default().split(',').any(|choice| {
         let (name, weight) = choice.split_once(';').unwrap_or((choice, ""));
-        name.trim().eq_ignore_ascii_case("zstd") && weight.trim().strip_prefix("q=").is_none_or(|q| q.parse() != Ok(0.0))
+        name.trim().eq_ignore_ascii_case("zstd")
+            && weight.trim().strip_prefix("q=").is_none_or(|q| q.parse() != Ok(0.0))
     });
     let (body, is_zstd) = if takes_zstd && body.len() >= COMPRESS_FROM {
-        runtime::offload(body.len(), || zstd::bulk::compress(&body, 1).map_or((body, false), |small| (small, true))).await
+        runtime::offload(body.len(), || zstd::bulk::compress(&body, 1).map_or((body, false), |small| (small, true)))
+            .await
     } else {
         (body, false)
     };

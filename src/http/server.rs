@@ -35,7 +35,9 @@ pub(crate) async fn serve(listener: TcpListener, api: Api, stop: Stop) -> Result
             () = stop.requested() => break,
         };
         match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
-            Ok(socket) => drop(tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service.clone())))),
+            Ok(socket) => {
+                drop(tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service.clone()))))
+            }
             // Most likely the process is out of file descriptors, until some connection ends.
             Err(error) => {
                 warn!("cannot accept a connection: {error}");

@@ -67,7 +67,11 @@ impl Batch {
     }
 
     /// An invalid message leaves the batch as it was.
-    pub(crate) fn add<'m>(&mut self, message: &Message<'_>, extras: impl FnOnce() -> Extras<'m>) -> Result<(), Invalid> {
+    pub(crate) fn add<'m>(
+        &mut self,
+        message: &Message<'_>,
+        extras: impl FnOnce() -> Extras<'m>,
+    ) -> Result<(), Invalid> {
         self.arena.reset();
         let (cx, decoder) = (Context { arena: &self.arena, origin: message.origin }, &mut self.decoder);
         // Hooks are users' code, and one message must not stop a stream.
@@ -111,7 +115,8 @@ impl Batch {
             (set_aside::DEAD_LETTERS.name, &mut self.dead_letters, counts.dead_letters),
         ];
         let filled = parts.into_iter().filter(|(.., rows)| *rows > 0);
-        let inserts = filled.map(|(table, columns, rows)| (statement(table, columns), write_block(columns, rows).into()));
+        let inserts =
+            filled.map(|(table, columns, rows)| (statement(table, columns), write_block(columns, rows).into()));
         Sealed { id: Uuid::new_v4(), inserts: inserts.collect(), counts }
     }
 }

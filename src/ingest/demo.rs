@@ -28,15 +28,18 @@ pub(crate) async fn load(datasets: &Datasets, clickhouse: &ClickHouse, folder: &
         return Ok(());
     }
     for writer in datasets.writers {
-        let templates: Vec<_> = writer.demo.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim().is_empty()).collect();
+        let templates: Vec<_> =
+            writer.demo.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim().is_empty()).collect();
         let (mut batch, mut random) = (Batch::new(writer, now), Rng::new());
         for time in (covered.max(now - DAY)..now).step_by(SECONDS_BETWEEN_MESSAGES).filter(|_| !templates.is_empty()) {
             // The lesser of two draws makes earlier templates the more common.
             let index = random.usize(..templates.len()).min(random.usize(..templates.len()));
             let payload = fill(templates[index], time, &mut random);
-            let message = Message { payload: payload.as_bytes(), origin: Origin { partition: 0, offset: time, time }, topic: "" };
-            (batch.add(&message, Extras::default))
-                .map_err(|invalid| anyhow!("demo message {} of `{}` is invalid: {invalid}", index + 1, writer.storage.name))?;
+            let message =
+                Message { payload: payload.as_bytes(), origin: Origin { partition: 0, offset: time, time }, topic: "" };
+            (batch.add(&message, Extras::default)).map_err(|invalid| {
+                anyhow!("demo message {} of `{}` is invalid: {invalid}", index + 1, writer.storage.name)
+            })?;
         }
         batch.seal().store(clickhouse).await?;
     }
@@ -57,7 +60,9 @@ fn fill(mut template: &str, now: i64, random: &mut Rng) -> String {
     while let Some((before, (placeholder, after))) =
         template.split_once("{{").and_then(|(before, rest)| Some((before, rest.split_once("}}")?)))
     {
-        let range = placeholder.split_once("..").and_then(|(least, most)| Some(least.parse::<i64>().ok()?..=most.parse().ok()?));
+        let range = placeholder
+            .split_once("..")
+            .and_then(|(least, most)| Some(least.parse::<i64>().ok()?..=most.parse().ok()?));
         text += before;
         text += &match (placeholder, range.filter(|range| !range.is_empty())) {
             ("time", _) => iso(now) + "Z",

@@ -26,7 +26,12 @@ pub(crate) enum Error {
     Unreadable(io::Error),
 }
 
-pub(crate) fn decode(writer: &'static Writer, clock: i64, body: impl Read, on_invalid: OnInvalid) -> Result<Sealed, Error> {
+pub(crate) fn decode(
+    writer: &'static Writer,
+    clock: i64,
+    body: impl Read,
+    on_invalid: OnInvalid,
+) -> Result<Sealed, Error> {
     let mut reader = BufReader::with_capacity(64 << 10, body.take(MAX_BYTES as u64 + 1));
     let (mut batch, mut line, mut messages) = (Batch::new(writer, clock), Vec::new(), 0);
     for number in 1.. {
@@ -47,7 +52,8 @@ pub(crate) fn decode(writer: &'static Writer, clock: i64, body: impl Read, on_in
         if messages > MAX_LINES || messages % 1024 == 0 && batch.bytes() > MAX_BYTES {
             return Err(Error::TooLarge);
         }
-        let message = Message { payload, origin: Origin { partition: 0, offset: number as i64, time: clock }, topic: "" };
+        let message =
+            Message { payload, origin: Origin { partition: 0, offset: number as i64, time: clock }, topic: "" };
         match (batch.add(&message, Extras::default), on_invalid) {
             (Ok(()), _) => {}
             (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &Extras::default(), &invalid),

@@ -26,12 +26,16 @@ const COLUMNS: [TableColumn<'static>; 11] = [
     TableColumn::new("reason", Type::String),
 ];
 
-const ORDER: [Expr<'static>; 4] = [Expr::Column("storage"), Expr::Column("time"), Expr::Column("partition"), Expr::Column("offset")];
-const MONTH: [Expr<'static>; 1] = [Expr::Call(&Call { name: "toYYYYMM", parameters: None, args: &[Expr::Column("time")] })];
+const ORDER: [Expr<'static>; 4] =
+    [Expr::Column("storage"), Expr::Column("time"), Expr::Column("partition"), Expr::Column("offset")];
+const MONTH: [Expr<'static>; 1] =
+    [Expr::Call(&Call { name: "toYYYYMM", parameters: None, args: &[Expr::Column("time")] })];
 
-pub(super) static DEAD_LETTERS: Table<'static> = Table { partition_by: &MONTH, ..Table::new("nitrox_dead_letters", &COLUMNS, &ORDER) };
+pub(super) static DEAD_LETTERS: Table<'static> =
+    Table { partition_by: &MONTH, ..Table::new("nitrox_dead_letters", &COLUMNS, &ORDER) };
 /// Its `reason` is empty.
-pub(super) static REPLACEMENTS: Table<'static> = Table { partition_by: &MONTH, ..Table::new("nitrox_replacements", &COLUMNS, &ORDER) };
+pub(super) static REPLACEMENTS: Table<'static> =
+    Table { partition_by: &MONTH, ..Table::new("nitrox_replacements", &COLUMNS, &ORDER) };
 
 pub(crate) static TABLES: [&Table<'static>; 2] = [&DEAD_LETTERS, &REPLACEMENTS];
 

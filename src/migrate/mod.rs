@@ -25,7 +25,11 @@ pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> R
         conflicts.extend(rollup::conflict(catalog, &live, storage)?);
     }
     if !conflicts.is_empty() {
-        bail!("the database `{}` differs from the definitions, so nothing was changed:\n  {}", clickhouse.database(), conflicts.join("\n  "));
+        bail!(
+            "the database `{}` differs from the definitions, so nothing was changed:\n  {}",
+            clickhouse.database(),
+            conflicts.join("\n  ")
+        );
     }
 
     let mut done = Vec::new();
@@ -35,7 +39,9 @@ pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> R
     }
     for storage in storages() {
         let Some(spec) = storage.rollup.as_ref().filter(|rollup| live.comment(rollup.view).is_none()) else { continue };
-        rollup::start(catalog, clickhouse, &storage.table, spec).await.with_context(|| format!("cannot start the rollup `{}`", storage.name))?;
+        rollup::start(catalog, clickhouse, &storage.table, spec)
+            .await
+            .with_context(|| format!("cannot start the rollup `{}`", storage.name))?;
         done.push(format!("created view {}", spec.view));
     }
     Ok(done)
@@ -44,7 +50,8 @@ pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> R
 fn changed_types(live: &Live, table: &Table<'_>) -> Vec<String> {
     let changed = table.columns.iter().filter_map(|column| {
         let (found, defined) = (live.column_type(table.name, column.name)?, column.ty.to_string());
-        (found != defined).then(|| format!("`{}`.`{}` is {found}, and is defined as {defined}", table.name, column.name))
+        (found != defined)
+            .then(|| format!("`{}`.`{}` is {found}, and is defined as {defined}", table.name, column.name))
     });
     changed.collect()
 }

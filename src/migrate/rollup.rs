@@ -30,12 +30,18 @@ pub(super) fn conflict(catalog: &Catalog<'_>, live: &Live, storage: &Storage<'_>
 }
 
 /// Fills the empty `table` from the rows stored so far, and creates the view that adds later ones.
-pub(super) async fn start(catalog: &Catalog<'_>, clickhouse: &ClickHouse, table: &Table<'_>, rollup: &Rollup<'_>) -> Result<()> {
+pub(super) async fn start(
+    catalog: &Catalog<'_>,
+    clickhouse: &ClickHouse,
+    table: &Table<'_>,
+    rollup: &Rollup<'_>,
+) -> Result<()> {
     let source = catalog.storages[rollup.source].table.name;
     // Each insert takes a higher block number, and merges keep the highest.
-    let last_insert = Printer::new("SELECT max(max_block_number) FROM system.parts WHERE database = currentDatabase() AND table = ")
-        .string(source)
-        .finish();
+    let last_insert =
+        Printer::new("SELECT max(max_block_number) FROM system.parts WHERE database = currentDatabase() AND table = ")
+            .string(source)
+            .finish();
     let before: Vec<(i64,)> = clickhouse.rows(&last_insert).await?;
     clickhouse.execute(&ddl::fill_rollup(catalog, table, rollup)?).await?;
     clickhouse.execute(&ddl::create_view(catalog, table, rollup, &fingerprint(catalog, table, rollup)?)?).await?;

@@ -48,7 +48,8 @@ impl Request {
         let named = fields.get("tenant_ids").and_then(|ids| ids["referrer"].as_str()).map(str::to_owned);
         let mut text = |key| if let Some(Value::String(text)) = fields.remove(key) { Some(text) } else { None };
         Ok(Self {
-            query: text("query").ok_or_else(|| misfit(Some("query"), "string", "the body has no `query`".to_owned()))?,
+            query: text("query")
+                .ok_or_else(|| misfit(Some("query"), "string", "the body has no `query`".to_owned()))?,
             dataset: text("dataset"),
             referrer: named.or(referer).unwrap_or_else(|| "<unknown>".to_owned()),
             consistent,
@@ -59,9 +60,15 @@ impl Request {
     }
 
     /// The dataset that the path names, or else the body, or else the default.
-    pub(super) fn dataset(&self, datasets: &Datasets, in_path: Option<&str>) -> Result<&'static Dataset<'static>, ApiError> {
+    pub(super) fn dataset(
+        &self,
+        datasets: &Datasets,
+        in_path: Option<&str>,
+    ) -> Result<&'static Dataset<'static>, ApiError> {
         match (in_path.or(self.dataset.as_deref()), datasets.catalog.datasets) {
-            (Some(name), _) => datasets.dataset(name).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "dataset", message)),
+            (Some(name), _) => {
+                datasets.dataset(name).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "dataset", message))
+            }
             (None, [only]) => Ok(only),
             (None, all) => (all.iter().find(|dataset| dataset.default))
                 .ok_or_else(|| misfit(Some("dataset"), "string", "the body has no `dataset`".to_owned())),
@@ -72,11 +79,17 @@ impl Request {
 fn check(fields: &Map<String, Value>) -> Result<(), ApiError> {
     for (key, value) in fields {
         match (KEYS.iter().find(|(known, _)| known == key).map(|(_, ty)| *ty), value) {
-            (Some("string"), Value::String(_)) | (Some("boolean"), Value::Bool(_)) | (Some("object"), Value::Object(_)) => {}
+            (Some("string"), Value::String(_))
+            | (Some("boolean"), Value::Bool(_))
+            | (Some("object"), Value::Object(_)) => {}
             (Some(ty), _) => return Err(misfit(Some(key), ty, format!("`{key}` must be of type {ty}"))),
             (None, _) => {
                 let hint = did_you_mean(key, KEYS.map(|(known, _)| known)).map(|hint| format!("; {hint}"));
-                return Err(misfit(None, "object", format!("the body cannot have `{key}`{}", hint.unwrap_or_default())));
+                return Err(misfit(
+                    None,
+                    "object",
+                    format!("the body cannot have `{key}`{}", hint.unwrap_or_default()),
+                ));
             }
         }
     }

@@ -47,8 +47,15 @@ impl Execution {
         self.marks.push((step, self.start.elapsed().as_millis()));
     }
 
-    pub(super) fn of(self, catalog: &'static Catalog<'static>, dataset: &'static Dataset<'static>, request: Request, plan: Plan) -> Planned {
-        let mut settings: Vec<_> = plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied().collect();
+    pub(super) fn of(
+        self,
+        catalog: &'static Catalog<'static>,
+        dataset: &'static Dataset<'static>,
+        request: Request,
+        plan: Plan,
+    ) -> Planned {
+        let mut settings: Vec<_> =
+            plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied().collect();
         if request.consistent {
             settings.extend([("load_balancing", "in_order"), ("max_threads", "1")]);
         }
@@ -102,7 +109,11 @@ impl Planned {
     }
 
     pub(super) fn failure(&self, error: &clickhouse::Error) -> ApiError {
-        let status = if CLIENT_ERRORS.contains(&error.code) { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR };
+        let status = if CLIENT_ERRORS.contains(&error.code) {
+            StatusCode::BAD_REQUEST
+        } else {
+            StatusCode::INTERNAL_SERVER_ERROR
+        };
         let always = [("timing", json!(self.execution)), ("quota_allowance", json!({}))];
         let failure = ApiError::new(status, "clickhouse", error.to_string()).with_detail("code", error.code);
         always.into_iter().chain(self.debugging(&[("error_code", error.code.into())])).fold(failure, ApiError::beside)

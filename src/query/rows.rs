@@ -47,7 +47,12 @@ struct Profile {
 }
 
 /// Appends the fields to an open object that has none yet, and returns the number of rows.
-pub(super) fn write(out: &mut Vec<u8>, result: &[u8], names: &[String], bare_non_finite: bool) -> Result<usize, Box<dyn Error>> {
+pub(super) fn write(
+    out: &mut Vec<u8>,
+    result: &[u8],
+    names: &[String],
+    bare_non_finite: bool,
+) -> Result<usize, Box<dyn Error>> {
     let mut result: Compact<'_> = serde_json::from_str(str::from_utf8(result)?)?;
     if result.meta.len() != names.len() {
         return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
@@ -110,13 +115,17 @@ impl Writer<'_> {
         match ty.bare() {
             _ if raw == "null" || is_verbatim(ty) => self.text(raw),
             Type::Float(_) => self.float(raw),
-            Type::Date if is_column => [raw.trim_end_matches('"'), "T00:00:00+00:00\""].iter().for_each(|text| self.text(text)),
+            Type::Date if is_column => {
+                [raw.trim_end_matches('"'), "T00:00:00+00:00\""].iter().for_each(|text| self.text(text))
+            }
             Type::DateTime(_) | Type::DateTime64(..) => self.time(raw.trim_end_matches(['"', 'Z']), is_column),
             Type::Array(item) => self.list(std::iter::repeat(*item), raw)?,
             Type::Tuple(items) => self.list(items.iter().copied(), raw)?,
             Type::Map(_, value_type) => {
                 self.text("{");
-                for (index, (key, value)) in serde_json::Deserializer::from_str(raw).deserialize_map(Entries)?.iter().enumerate() {
+                for (index, (key, value)) in
+                    serde_json::Deserializer::from_str(raw).deserialize_map(Entries)?.iter().enumerate()
+                {
                     [if index == 0 { "" } else { "," }, key.get(), ":"].iter().for_each(|text| self.text(text));
                     self.value(*value_type, value.get(), false)?;
                 }

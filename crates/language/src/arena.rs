@@ -35,12 +35,7 @@ impl Arena {
     }
 
     /// `name(parameters)(args)`
-    pub fn curried<'a>(
-        &'a self,
-        name: &'a str,
-        parameters: Option<&'a [Expr<'a>]>,
-        args: &[Expr<'a>],
-    ) -> Expr<'a> {
+    pub fn curried<'a>(&'a self, name: &'a str, parameters: Option<&'a [Expr<'a>]>, args: &[Expr<'a>]) -> Expr<'a> {
         Expr::Call(self.alloc(Call { name, parameters, args: self.slice(args) }))
     }
 

@@ -132,8 +132,9 @@ impl<'a> Expr<'a> {
     pub fn children(self) -> impl DoubleEndedIterator<Item = Self> {
         let (first, second): (&[Self], &[Self]) = match self {
             Self::Call(call) => (call.parameters.unwrap_or_default(), call.args),
-            Self::Lambda(Lambda { body: inner, .. })
-            | Self::Aliased(Aliased { expr: inner, .. }) => (std::slice::from_ref(inner), &[]),
+            Self::Lambda(Lambda { body: inner, .. }) | Self::Aliased(Aliased { expr: inner, .. }) => {
+                (std::slice::from_ref(inner), &[])
+            }
             _ => (&[], &[]),
         };
         first.iter().chain(second).copied()
@@ -173,18 +174,13 @@ impl<'a> Expr<'a> {
     }
 
     /// The node with `rewrite` applied to each child. Allocates only if a child changes.
-    pub fn map_children(
-        self,
-        arena: &'a Arena,
-        mut rewrite: impl FnMut(Self) -> Result<Self>,
-    ) -> Result<Self> {
+    pub fn map_children(self, arena: &'a Arena, mut rewrite: impl FnMut(Self) -> Result<Self>) -> Result<Self> {
         Ok(match self {
             Self::Call(call) => {
                 let mut map = |items| map_slice(arena, items, &mut rewrite);
                 let parameters = call.parameters.map(&mut map).transpose()?;
                 let args = map(call.args)?;
-                let same_parameters =
-                    parameters.zip(call.parameters).is_none_or(|(new, old)| ptr::eq(new, old));
+                let same_parameters = parameters.zip(call.parameters).is_none_or(|(new, old)| ptr::eq(new, old));
                 if same_parameters && ptr::eq(args, call.args) {
                     return Ok(self);
                 }
@@ -203,21 +199,13 @@ impl<'a> Expr<'a> {
     }
 
     /// Rewrites from the leaves up. What `rule` returns is not visited again.
-    pub fn transform_up(
-        self,
-        arena: &'a Arena,
-        rule: &mut impl FnMut(Self) -> Result<Option<Self>>,
-    ) -> Result<Self> {
+    pub fn transform_up(self, arena: &'a Arena, rule: &mut impl FnMut(Self) -> Result<Option<Self>>) -> Result<Self> {
         let node = self.map_children(arena, |child| child.transform_up(arena, rule))?;
         Ok(rule(node)?.unwrap_or(node))
     }
 
     /// Rewrites from the root down, and does not enter what `rule` returns.
-    pub fn transform_down(
-        self,
-        arena: &'a Arena,
-        rule: &mut impl FnMut(Self) -> Result<Option<Self>>,
-    ) -> Result<Self> {
+    pub fn transform_down(self, arena: &'a Arena, rule: &mut impl FnMut(Self) -> Result<Option<Self>>) -> Result<Self> {
         match rule(self)? {
             Some(replacement) => Ok(replacement),
             None => self.map_children(arena, |child| child.transform_down(arena, rule)),

@@ -78,17 +78,13 @@ pub fn kind(name: &str) -> Option<Kind> {
 
 /// The spelling by which rules know the function `name`, if expressions may call it.
 /// `others` are further names to suggest for a mistaken one.
-pub fn resolve<'a, 'o>(
-    name: &'a str,
-    others: impl IntoIterator<Item = &'o str>,
-) -> Result<&'a str> {
+pub fn resolve<'a, 'o>(name: &'a str, others: impl IntoIterator<Item = &'o str>) -> Result<&'a str> {
     let known = |name: &'a str| Some(name).zip(kind(name));
     let caseless = || REGISTRY.caseless.iter().find(|known| known.eq_ignore_ascii_case(name));
     match known(name).or_else(|| known(caseless()?)) {
-        Some((_, Kind::Refused)) => Err(Error::new(format!(
-            "the function `{name}` is not allowed: it reads more than its arguments"
-        ))
-        .at(name)),
+        Some((_, Kind::Refused)) => {
+            Err(Error::new(format!("the function `{name}` is not allowed: it reads more than its arguments")).at(name))
+        }
         Some((spelling, _)) => Ok(spelling),
         None => Err(Error::new(format!("there is no function `{name}`"))
             .at(name)
@@ -97,11 +93,9 @@ pub fn resolve<'a, 'o>(
 }
 
 fn suggestion<'o>(name: &str, others: impl IntoIterator<Item = &'o str>) -> Option<String> {
-    let of_kind = |wanted: fn(Kind) -> bool| {
-        REGISTRY.kinds.iter().filter(move |(_, kind)| wanted(**kind)).map(|(name, _)| *name)
-    };
-    let conditional: Vec<_> =
-        of_kind(|kind| kind == Kind::Aggregate).map(|name| format!("{name}If")).collect();
+    let of_kind =
+        |wanted: fn(Kind) -> bool| REGISTRY.kinds.iter().filter(move |(_, kind)| wanted(**kind)).map(|(name, _)| *name);
+    let conditional: Vec<_> = of_kind(|kind| kind == Kind::Aggregate).map(|name| format!("{name}If")).collect();
     let mut names: Vec<&str> = of_kind(|kind| kind != Kind::Refused).collect();
     names.extend(conditional.iter().map(String::as_str));
     for other in others {

@@ -21,16 +21,11 @@ pub fn closest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) ->
 }
 
 /// The nearest candidate as a hint or, where none is near and there are few, all of them.
-pub fn did_you_mean<'c>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'c str>,
-) -> Option<String> {
+pub fn did_you_mean<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<String> {
     let candidates: Vec<_> = candidates.into_iter().collect();
     match closest(word, candidates.iter().copied()) {
         Some(name) => Some(format!("did you mean `{name}`?")),
-        None if (1..=12).contains(&candidates.len()) => {
-            Some(format!("the choices are `{}`", candidates.join("`, `")))
-        }
+        None if (1..=12).contains(&candidates.len()) => Some(format!("the choices are `{}`", candidates.join("`, `"))),
         None => None,
     }
 }

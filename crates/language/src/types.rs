@@ -83,9 +83,7 @@ impl<'a> Type<'a> {
     pub fn known(self) -> Result<Self> {
         match self {
             Self::Other(text) => Err(unknown(text)),
-            Self::Nullable(inner) | Self::LowCardinality(inner) | Self::Array(inner) => {
-                inner.known().and(Ok(self))
-            }
+            Self::Nullable(inner) | Self::LowCardinality(inner) | Self::Array(inner) => inner.known().and(Ok(self)),
             Self::Map(key, value) => key.known().and(value.known()).and(Ok(self)),
             Self::Tuple(items) => items.iter().try_fold(self, |_, item| item.known().and(Ok(self))),
             Self::Nested(fields) => fields.iter().try_fold(self, |_, f| f.1.known().and(Ok(self))),

@@ -37,12 +37,7 @@ const FREE_EXPANSION: usize = 1 << 20;
 const NODE_BYTES: usize = 4;
 
 impl<'a> Planner<'a> {
-    pub(crate) fn new(
-        arena: &'a Arena,
-        catalog: &'a Catalog<'a>,
-        context: Context<'a>,
-        query_bytes: usize,
-    ) -> Self {
+    pub(crate) fn new(arena: &'a Arena, catalog: &'a Catalog<'a>, context: Context<'a>, query_bytes: usize) -> Self {
         let allowance = Cell::new(query_bytes * EXPANSION_FACTOR + FREE_EXPANSION);
         Self { arena, catalog, context, allowance, subqueries: Cell::new(0) }
     }

@@ -66,8 +66,7 @@ fn plan_query<'a>(planner: &Planner<'a>, query: Query<'a>) -> Result<(Select<'a>
         }
     };
     let in_entity = |error: Error| error.prefixed(&format!("Validation failed for entity {}: ", entity.name));
-    let (resolved, exports): (Resolved<'_>, _) =
-        resolve::over_entity(planner, clauses, entity).map_err(in_entity)?;
+    let (resolved, exports): (Resolved<'_>, _) = resolve::over_entity(planner, clauses, entity).map_err(in_entity)?;
     let validated = validate::validate(planner, resolved, entity, table).map_err(in_entity)?;
     let logical = logical::rewrite(planner, validated)?;
     let routed = selection::choose(planner, logical);

@@ -145,7 +145,8 @@ fn nested(index: usize, column: &Nested<'_>) -> TokenStream {
         let value = with_missing(slot, quote!(item[#position]));
         quote!(for item in &mut #items { item[#position] = #value; })
     });
-    let present = positions().filter(|(_, slot)| !slot.ty.is_nullable()).map(|(position, _)| quote!(!item[#position].is_null()));
+    let present =
+        positions().filter(|(_, slot)| !slot.ty.is_nullable()).map(|(position, _)| quote!(!item[#position].is_null()));
     let drop_nulls = column.keyed.then(|| quote!(#items.retain(|item| true #(&& #present)*);));
     let sort = column.sorted.then(|| quote!(pairs::sort(cx, &mut #items);));
     let pushes = positions().map(|(position, slot)| {

@@ -9,7 +9,8 @@ const LIKELY_ITEMS: usize = 8;
 
 /// An expression of type `&'static json::Shape`.
 pub(super) fn emit(wanted: &Wanted<'_>) -> TokenStream {
-    let places: Vec<_> = wanted.keys.iter().filter_map(|(key, part)| Some((key.parse::<usize>().ok()?, part))).collect();
+    let places: Vec<_> =
+        wanted.keys.iter().filter_map(|(key, part)| Some((key.parse::<usize>().ok()?, part))).collect();
     // An item that is wanted both for its place and as one of all would need the two shapes merged.
     if wanted.whole || wanted.each.is_some() && !places.is_empty() {
         return quote!(&json::WHOLE);

@@ -18,7 +18,8 @@ pub(super) fn check_login(Login { user, password }: &Login) -> Result<()> {
     );
     // The name becomes an element of the configuration.
     ensure!(
-        user.starts_with(|c: char| c.is_ascii_alphabetic()) && user.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
+        user.starts_with(|c: char| c.is_ascii_alphabetic())
+            && user.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
         "the embedded ClickHouse takes a user name of letters, digits, `_` and `-`, starting with a letter"
     );
     Ok(())
@@ -59,8 +60,12 @@ pub(super) fn write(folder: &Path, port: u16, Login { user, password }: &Login) 
 "
     );
     fs::write(folder.join("config.xml"), config)?;
-    let start = format!("SYSTEM START LISTEN HTTP;\nSELECT getServerPort('http_port') INTO OUTFILE '{PORT_FILE}' APPEND FORMAT TSV;\n");
+    let start = format!(
+        "SYSTEM START LISTEN HTTP;\nSELECT getServerPort('http_port') INTO OUTFILE '{PORT_FILE}' APPEND FORMAT TSV;\n"
+    );
     fs::write(folder.join("start.sql"), start)?;
-    let arguments = ["--path=clickhouse", "--config-file=config.xml", "--listen_host=127.0.0.1", &format!("--http_port={port}")];
+    // ClickHouse resolves a relative path twice when it syncs a folder.
+    let (path, port) = (format!("--path={}", folder.join("clickhouse").display()), format!("--http_port={port}"));
+    let arguments = [&path, "--config-file=config.xml", "--listen_host=127.0.0.1", &port];
     Ok(arguments.into_iter().chain(["--queries-file", "start.sql", "/dev/stdin"]).map(str::to_owned).collect())
 }

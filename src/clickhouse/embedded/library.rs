@@ -41,8 +41,9 @@ pub(super) fn find_or_fetch() -> Result<PathBuf> {
     let folder = cache.join("nitrox").join(format!("{name}-{VERSION}"));
     let library = folder.join(FILE);
     if !library.exists() {
-        fetch(&format!("@chdb/{name}@{VERSION}"), hash, &folder)
-            .with_context(|| format!("cannot fetch the embedded ClickHouse (to use a copy of {FILE}, set {OVERRIDE})"))?;
+        fetch(&format!("@chdb/{name}@{VERSION}"), hash, &folder).with_context(|| {
+            format!("cannot fetch the embedded ClickHouse (to use a copy of {FILE}, set {OVERRIDE})")
+        })?;
     }
     Ok(library)
 }
@@ -90,7 +91,11 @@ fn download(package: &str, folder: &Path) -> Result<PathBuf> {
         .stdin(Stdio::null())
         .output()
         .context("cannot run `npm`; is Node.js installed?")?;
-    ensure!(output.status.success(), "`npm pack {package}` failed:\n{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    ensure!(
+        output.status.success(),
+        "`npm pack {package}` failed:\n{}",
+        String::from_utf8_lossy(&output.stderr).trim_end()
+    );
     Ok(folder.join(String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or_default()))
 }
 
@@ -123,7 +128,8 @@ mod tests {
 
     #[test]
     fn a_download_that_differs_is_refused() {
-        const OF_NOTHING: &str = "z4PhNX7vuL3xVChQ1m2AB9Yg5AULVxXcg/SpIdNs6c5H0NE8XYXysP+DGNKHfuwvY7kxvUdBeoGlODJ6+SfaPg==";
+        const OF_NOTHING: &str =
+            "z4PhNX7vuL3xVChQ1m2AB9Yg5AULVxXcg/SpIdNs6c5H0NE8XYXysP+DGNKHfuwvY7kxvUdBeoGlODJ6+SfaPg==";
         let file = tempfile::NamedTempFile::new().unwrap();
         verify(file.path(), OF_NOTHING).unwrap();
         fs::write(file.path(), "x").unwrap();

@@ -54,8 +54,7 @@ impl Embedded {
             .stderr(File::create(folder.join(LOG_FILE))?)
             .spawn()
             .context("cannot start the embedded ClickHouse")?;
-        let connection = Connection { host: "127.0.0.1".to_owned(), port, database: "default".to_owned(), login, plaintext: () };
-        let mut server = Self { child, folder, connection };
+        let mut server = Self { child, folder, connection: Connection::loopback(port, login) };
         loop {
             if let Some(port) = fs::read_to_string(&port_file)?.strip_suffix('\n') {
                 server.connection.port = port.parse()?;

@@ -32,7 +32,12 @@ const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 
 /// Runs until `stop` is requested, and then stores and commits what it has read.
-pub(crate) async fn consume(subscription: Subscription, options: Options, clickhouse: Arc<ClickHouse>, stop: Stop) -> Result<()> {
+pub(crate) async fn consume(
+    subscription: Subscription,
+    options: Options,
+    clickhouse: Arc<ClickHouse>,
+    stop: Stop,
+) -> Result<()> {
     let (runtime, storage) = (Handle::current(), subscription.writer.storage.name);
     let run = move || {
         let client = client::connect(&subscription, &options)?;
@@ -66,7 +71,13 @@ struct Stuck {
 }
 
 impl<'c> Consumer<'c> {
-    fn new(client: &'c Client, subscription: &Subscription, options: &'c Options, clickhouse: Arc<ClickHouse>, runtime: Handle) -> Self {
+    fn new(
+        client: &'c Client,
+        subscription: &Subscription,
+        options: &'c Options,
+        clickhouse: Arc<ClickHouse>,
+        runtime: Handle,
+    ) -> Self {
         Self {
             client,
             options,

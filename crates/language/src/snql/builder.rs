@@ -148,12 +148,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    pub(super) fn call(
-        &self,
-        name: &'a str,
-        first: &[Term<'a>],
-        second: Option<Vec<Term<'a>>>,
-    ) -> Term<'a> {
+    pub(super) fn call(&self, name: &'a str, first: &[Term<'a>], second: Option<Vec<Term<'a>>>) -> Term<'a> {
         match (name, first, second) {
             ("toDateTime", [Term { expr: Expr::Literal(Literal::String(text)), .. }], None) => {
                 let seconds = time::parse_seconds(text).unwrap_or_else(|| {
@@ -196,12 +191,10 @@ impl<'a> Builder<'a> {
         let allowed = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':' | '-');
         if key.is_empty() || !key.chars().all(allowed) {
             self.report(|| {
-                Error::new("a key in brackets has no quotes, only letters, digits and `_ . : -`")
-                    .at(key)
-                    .hint(format!(
-                        "for any other key, write \
+                Error::new("a key in brackets has no quotes, only letters, digits and `_ . : -`").at(key).hint(format!(
+                    "for any other key, write \
                          `arrayElement({column}.value, indexOf({column}.key, '...'))`"
-                    ))
+                ))
             });
         }
         self.arena.subscript(column, key)
@@ -222,17 +215,10 @@ impl<'a> Builder<'a> {
     }
 
     /// A whole number that a clause needs, within `range`.
-    pub(super) fn count(
-        &self,
-        clause: &str,
-        text: &'a str,
-        range: std::ops::RangeInclusive<u64>,
-    ) -> u64 {
+    pub(super) fn count(&self, clause: &str, text: &'a str, range: std::ops::RangeInclusive<u64>) -> u64 {
         text.parse().ok().filter(|count| range.contains(count)).unwrap_or_else(|| {
             let (least, most) = (range.start(), range.end());
-            self.report(|| {
-                Error::new(format!("{clause} takes a whole number from {least} to {most}")).at(text)
-            });
+            self.report(|| Error::new(format!("{clause} takes a whole number from {least} to {most}")).at(text));
             *least
         })
     }

@@ -22,8 +22,7 @@ const HABITS: [(&str, &str); 13] = [
     (">", "write \"not equal\" as `!=`"),
 ];
 
-const CLAUSES: [&str; 9] =
-    ["SELECT", "BY", "WHERE", "HAVING", "ORDER", "LIMIT", "OFFSET", "GRANULARITY", "TOTALS"];
+const CLAUSES: [&str; 9] = ["SELECT", "BY", "WHERE", "HAVING", "ORDER", "LIMIT", "OFFSET", "GRANULARITY", "TOTALS"];
 
 const CLAUSE_ORDER: &str = "clauses come in this order: MATCH, SELECT, BY, ARRAY JOIN, WHERE, \
                             HAVING, ORDER BY, LIMIT n BY, LIMIT, OFFSET, GRANULARITY, TOTALS";

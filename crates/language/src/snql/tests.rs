@@ -108,7 +108,7 @@ fn mistakes_are_shown_in_place() {
             MATCH (e) SELECT a WHERE a = "x"
                                          ^ expected an expression, found `"`; strings take single quotes
             MATCH (e) SELECT a WHERE a = 'x
-                                           ^ expected `'` or the string's closing quote, found the end
+                                           ^ expected the string's closing quote, found the end
             MATCH (e) SELECT a WHERE a = '\d'
                                           ^^ `\d` is not an escape; for a backslash, write `\\d`
             MATCH (e) SELECT tags['a']

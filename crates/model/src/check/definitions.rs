@@ -56,7 +56,10 @@ impl<'a> Name<'a> {
                 .map(|(parameters, args)| Self::Function(call.name, parameters, args)),
             _ => None,
         };
-        at.check(key, name.ok_or_else(|| Error::new("expected a name, or a function's name with the names of its arguments")))
+        at.check(
+            key,
+            name.ok_or_else(|| Error::new("expected a name, or a function's name with the names of its arguments")),
+        )
     }
 
     pub(super) fn function(self, body: Expr<'a>) -> Option<Function<'a>> {
@@ -84,7 +87,8 @@ impl<'a> Name<'a> {
     fn replaces(self, other: Self) -> bool {
         match (self, other) {
             (Self::Function(name, parameters, args), Self::Function(other, other_parameters, other_args)) => {
-                (name, parameters.map(<[_]>::len), args.len()) == (other, other_parameters.map(<[_]>::len), other_args.len())
+                (name, parameters.map(<[_]>::len), args.len())
+                    == (other, other_parameters.map(<[_]>::len), other_args.len())
             }
             _ => self == other,
         }

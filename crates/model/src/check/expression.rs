@@ -33,9 +33,11 @@ impl<'s, 'a> Scope<'s, 'a> {
             (Expr::Subscript(_), ty) if ty.keyed().is_none() && !is_stand_in(ty) => {
                 Err(Error::new(format!("`{name}` has no keys: it is {ty}")).at(name))
             }
-            (Expr::Column(_), Type::Nested([(first, _), ..])) => Err(Error::new(format!("`{name}` is a group of arrays"))
-                .at(name)
-                .hint(format!("name one, such as `{name}.{first}`"))),
+            (Expr::Column(_), Type::Nested([(first, _), ..])) => {
+                Err(Error::new(format!("`{name}` is a group of arrays"))
+                    .at(name)
+                    .hint(format!("name one, such as `{name}.{first}`")))
+            }
             _ => Ok(()),
         }
     }
@@ -51,7 +53,9 @@ impl<'s, 'a> Scope<'s, 'a> {
                 None
             }))
         });
-        resolved.ok().filter(|expr| sound && at.check(text, inference::check(*expr, &|node| self.type_of(node))).is_some())
+        resolved
+            .ok()
+            .filter(|expr| sound && at.check(text, inference::check(*expr, &|node| self.type_of(node))).is_some())
     }
 
     /// Like [`Scope::parse`], for an expression that must give the same one value for equal rows.

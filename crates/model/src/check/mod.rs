@@ -60,7 +60,13 @@ struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     /// The position of `name` among `names`, which are those of one kind of definition.
-    fn find<'n>(self, at: At<'_>, kind: &str, name: &str, names: impl Iterator<Item = &'n str> + Clone) -> Option<usize> {
+    fn find<'n>(
+        self,
+        at: At<'_>,
+        kind: &str,
+        name: &str,
+        names: impl Iterator<Item = &'n str> + Clone,
+    ) -> Option<usize> {
         let found = names.clone().position(|known| known == name);
         if found.is_none() && !self.sources.may_define(name) {
             at.report(Error::new(format!("there is no {kind} `{name}`")).hint(did_you_mean(name, names)));

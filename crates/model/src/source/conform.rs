@@ -86,7 +86,8 @@ fn scalar(at: At<'_>, value: &Value, schema: &Schema) -> Option<Value> {
         at.report(Error::new(format!("`{text}` is not a choice here")).hint(hint));
         return None;
     }
-    if let (Some(least), Some(most), Some(number)) = (schema["minimum"].as_f64(), schema["maximum"].as_f64(), value.as_f64())
+    if let (Some(least), Some(most), Some(number)) =
+        (schema["minimum"].as_f64(), schema["maximum"].as_f64(), value.as_f64())
         && !(least..=most).contains(&number)
     {
         at.fail(format!("expected a number from {least} to {most}"));

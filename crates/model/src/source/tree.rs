@@ -77,9 +77,7 @@ impl<'t> Builder<'t, '_> {
     fn next(&mut self) -> Result<(Event<'t>, Range<usize>), Mistake> {
         match self.events.next_event() {
             Some(Ok((event, span))) => Ok((event, self.bytes(span))),
-            Some(Err(error)) => {
-                Err((self.bytes(Span::empty(*error.marker())), format!("not YAML: {}", error.info())))
-            }
+            Some(Err(error)) => Err((self.bytes(Span::empty(*error.marker())), format!("not YAML: {}", error.info()))),
             None => Ok((Event::StreamEnd, 0..0)),
         }
     }

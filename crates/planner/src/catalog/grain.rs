@@ -52,11 +52,8 @@ impl Grain {
             let grain = match name {
                 "toMinute" => Self::Seconds(60),
                 "toHour" => Self::Seconds(HOUR),
-                "toDayOfWeek" | "toDayOfMonth" | "toDayOfYear" | "toYYYYMMDD" | "toStartOfWeek" => {
-                    Self::Seconds(DAY)
-                }
-                "toMonth" | "toQuarter" | "toYear" | "toYYYYMM" | "toStartOfQuarter"
-                | "toStartOfYear" => Self::Month,
+                "toDayOfWeek" | "toDayOfMonth" | "toDayOfYear" | "toYYYYMMDD" | "toStartOfWeek" => Self::Seconds(DAY),
+                "toMonth" | "toQuarter" | "toYear" | "toYYYYMM" | "toStartOfQuarter" | "toStartOfYear" => Self::Month,
                 _ => return None,
             };
             Some((time, grain))

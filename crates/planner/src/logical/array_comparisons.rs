@@ -35,8 +35,8 @@ fn explicit<'a>(arena: &'a Arena, node: Expr<'a>) -> Result<Option<Expr<'a>>> {
         return Ok(None);
     };
     let Some(sign) = sign.as_str() else { return Ok(None) };
-    let operator = conditions::function(sign)
-        .ok_or_else(|| Error::new(format!("'{sign}' is not a comparison")).at(sign))?;
+    let operator =
+        conditions::function(sign).ok_or_else(|| Error::new(format!("'{sign}' is not a comparison")).at(sign))?;
     Ok(Some(over_items(arena, quantifier, Comparison { operator, left, right })))
 }
 

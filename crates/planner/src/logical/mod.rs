@@ -28,13 +28,8 @@ impl<'a> Logical<'a> {
 pub(crate) type Rule = for<'a> fn(&Planner<'a>, &Storage<'a>, &mut Draft<'a>) -> Result<()>;
 
 /// The first two need the entity's types. `definitions` then trades its names for the storage's.
-const RULES: [Rule; 5] = [
-    time_literals::apply,
-    array_comparisons::apply,
-    definitions::apply,
-    promoted_keys::apply,
-    presentation::apply,
-];
+const RULES: [Rule; 5] =
+    [time_literals::apply, array_comparisons::apply, definitions::apply, promoted_keys::apply, presentation::apply];
 
 pub(crate) fn rewrite<'a>(planner: &Planner<'a>, validated: Validated<'a>) -> Result<Logical<'a>> {
     let mut draft = validated.into_draft();

@@ -75,9 +75,7 @@ impl<'a> Aliases<'_, 'a> {
                 let name = format!("{}[{}]", subscript.column, subscript.key);
                 self.lookup(&name, place).unwrap_or(Ok(expr))
             }
-            Expr::Aliased(aliased) if aliased.expr.column().is_some() => {
-                self.expand(aliased.expr, place)
-            }
+            Expr::Aliased(aliased) if aliased.expr.column().is_some() => self.expand(aliased.expr, place),
             Expr::Aliased(aliased) => self.definition(aliased, place),
             _ => {
                 place.in_lambda |= matches!(expr, Expr::Lambda(_));
@@ -91,9 +89,7 @@ impl<'a> Aliases<'_, 'a> {
         let state = *self.states.get(name).filter(|_| !place.defining.contains(&name))?;
         Some(match state {
             State::Expanded(expr) => self.planner.expand(expr),
-            State::Expanding => {
-                Err(Error::new(format!("the alias `{name}` is defined in terms of itself")).at(name))
-            }
+            State::Expanding => Err(Error::new(format!("the alias `{name}` is defined in terms of itself")).at(name)),
             State::Written(aliased, defining) => {
                 let place = Place { defining, in_lambda: false, ..place };
                 self.definition(aliased, place).and_then(|expr| self.planner.expand(expr))
@@ -120,8 +116,8 @@ impl<'a> Renamed<'a> {
     pub(super) fn explain(&self, expr: Expr<'a>, scope: &Scope<'_, 'a>, error: Error) -> Error {
         let unknown = expr.walk().find(|node| node.column().is_some() && (scope.column)(*node).is_err());
         let meant = self.0.iter().find(|aliased| unknown == Some(Expr::Column(aliased.alias)));
-        error.hint(meant.map(|_| {
-            "on a column, AS only names the result: other clauses use the column itself".to_owned()
-        }))
+        error.hint(
+            meant.map(|_| "on a column, AS only names the result: other clauses use the column itself".to_owned()),
+        )
     }
 }

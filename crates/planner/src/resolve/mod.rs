@@ -47,9 +47,7 @@ pub(crate) fn over_subquery<'a>(
             let name = expr.column().unwrap_or_default();
             let mut known: Vec<_> = visible.keys().filter_map(|known| known.column()).collect();
             known.sort_unstable();
-            Err(Error::new(format!("the subquery does not select `{name}`"))
-                .at(name)
-                .hint(did_you_mean(name, known)))
+            Err(Error::new(format!("the subquery does not select `{name}`")).at(name).hint(did_you_mean(name, known)))
         }
     };
     resolve(planner, clauses, &Scope { column: &column, functions: &[] })
@@ -63,9 +61,8 @@ fn resolve<'a>(
     order_by_position(&mut clauses)?;
     let renamed = aliases::expand(planner, &mut clauses)?;
     let exports = merge_outputs(&mut clauses.select);
-    clauses.map(|expr| {
-        names::check(planner.arena, scope, expr).map_err(|error| renamed.explain(expr, scope, error))
-    })?;
+    clauses
+        .map(|expr| names::check(planner.arena, scope, expr).map_err(|error| renamed.explain(expr, scope, error)))?;
     clauses.filter = conjuncts(&clauses.filter);
 
     for (clause, exprs) in [("WHERE", &clauses.filter), ("BY", &clauses.group_by)] {
@@ -77,8 +74,7 @@ fn resolve<'a>(
         }
     }
     if clauses.totals && clauses.group_by.is_empty() {
-        return Err(Error::new("TOTALS needs a BY clause")
-            .hint("without BY, the one row is the total".to_owned()));
+        return Err(Error::new("TOTALS needs a BY clause").hint("without BY, the one row is the total".to_owned()));
     }
     Ok((Resolved(clauses), exports))
 }

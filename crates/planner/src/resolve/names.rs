@@ -28,14 +28,14 @@ impl<'a> Scope<'_, 'a> {
         if self.functions.iter().any(|function| function.accepts(call)) {
             return Ok(call.name);
         }
-        functions::resolve(call.name, self.functions.iter().map(|function| function.name)).map_err(
-            |error| match self.functions.iter().find(|function| function.name == call.name) {
+        functions::resolve(call.name, self.functions.iter().map(|function| function.name)).map_err(|error| {
+            match self.functions.iter().find(|function| function.name == call.name) {
                 None => error,
                 Some(function) => Error::new(format!("wrong arguments for `{}`", call.name))
                     .at(call.name)
                     .hint(format!("call it as `{}`", function.signature())),
-            },
-        )
+            }
+        })
     }
 }
 

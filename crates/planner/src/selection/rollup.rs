@@ -11,15 +11,10 @@ use crate::conditions::Comparison;
 use crate::context::Planner;
 use crate::validate::Draft;
 
-const IGNORE_REPEATS: [&str; 7] =
-    ["min", "max", "uniq", "uniqExact", "uniqCombined", "uniqCombined64", "uniqHLL12"];
+const IGNORE_REPEATS: [&str; 7] = ["min", "max", "uniq", "uniqExact", "uniqCombined", "uniqCombined64", "uniqHLL12"];
 
 /// The error says why the rollup cannot serve.
-pub(super) fn translate<'a>(
-    planner: &Planner<'a>,
-    storage: usize,
-    draft: &Draft<'a>,
-) -> Result<Clauses<'a>> {
+pub(super) fn translate<'a>(planner: &Planner<'a>, storage: usize, draft: &Draft<'a>) -> Result<Clauses<'a>> {
     let rollup = planner.catalog.storages[storage].rollup.as_ref();
     let Some(rollup) = rollup.filter(|_| storage != draft.entity.storage) else {
         return Ok(draft.clauses.clone());

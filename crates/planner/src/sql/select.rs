@@ -21,7 +21,11 @@ fn print(out: &mut Printer, select: &Select<'_>, is_subquery: bool) {
     let clauses = select.clauses();
     let repeated = repeated_columns(clauses);
     let alias = |out: &mut Printer, position: usize| {
-        if is_subquery { out.name(clauses.select[position].name) } else { out.sql("_").number(position) };
+        if is_subquery {
+            out.name(clauses.select[position].name)
+        } else {
+            out.sql("_").number(position)
+        };
     };
     out.list("SELECT ", ", ", clauses.select.iter().enumerate(), |out, (position, output)| {
         out.expr(output.expr);

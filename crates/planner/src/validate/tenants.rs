@@ -40,9 +40,7 @@ impl<'a> TenantFilter<'a> {
         let attempt = filter.iter().flat_map(|expr| expr.walk()).find(|node| *node == Expr::Column(first));
         Err(Error::new(format!("missing required conditions for {}", columns.join(", ")))
             .near(attempt.unwrap_or(Expr::NULL))
-            .hint(format!(
-                "add `AND {first} = {example}` or `AND {first} IN (...)` to WHERE, outside any OR"
-            )))
+            .hint(format!("add `AND {first} = {example}` or `AND {first} IN (...)` to WHERE, outside any OR")))
     }
 
     pub(crate) fn conditions(&self) -> &[Expr<'a>] {

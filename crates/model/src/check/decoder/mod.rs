@@ -23,7 +23,8 @@ pub(super) fn check_all<'a>(cx: Checker<'a>, storages: &[Checked<'a>], functions
         }
         let decoder = check(Reader::new(cx, functions), index, checked);
         let shares_offsets = |other: &&Decoder<'a>| {
-            other.consumer_group == decoder.consumer_group && other.topics.iter().any(|topic| decoder.topics.contains(topic))
+            other.consumer_group == decoder.consumer_group
+                && other.topics.iter().any(|topic| decoder.topics.contains(topic))
         };
         if let Some(other) = decoders.iter().find(shares_offsets) {
             let other = storages[other.storage].storage.name;
@@ -39,7 +40,8 @@ pub(super) fn check_all<'a>(cx: Checker<'a>, storages: &[Checked<'a>], functions
 fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) -> Decoder<'a> {
     let (cx, spec, at) = (reader.cx, &checked.definition.spec, checked.definition.at());
     let message = at.key("message");
-    let parser = spec.message.parser.as_deref().and_then(|name| message.key("parser").check(name, reader.function(name, 1)));
+    let parser =
+        spec.message.parser.as_deref().and_then(|name| message.key("parser").check(name, reader.function(name, 1)));
     reader.define_root(message.key("root"), spec.message.root.as_deref().unwrap_or("$"));
     for (name, text) in &spec.message.names {
         reader.define(message.key("names").key(name), name, text);
@@ -47,8 +49,10 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     let rules = rules(&reader, &spec.message, message.key("rules"));
 
     let filled = || checked.declared.iter().filter(|column| column.is_filled());
-    let nested: Vec<_> = filled().filter(|column| !column.fields.is_empty()).map(|column| nested(&reader, column)).collect();
-    let slots = filled().filter(|column| column.fields.is_empty()).map(|column| single(&reader, &nested, column)).collect();
+    let nested: Vec<_> =
+        filled().filter(|column| !column.fields.is_empty()).map(|column| nested(&reader, column)).collect();
+    let slots =
+        filled().filter(|column| column.fields.is_empty()).map(|column| single(&reader, &nested, column)).collect();
 
     let stream = spec.stream.as_ref();
     let topics: Vec<_> = OneOrMany::items(stream.map(|stream| &stream.topic)).iter().map(String::as_str).collect();
@@ -104,7 +108,8 @@ fn single<'a>(reader: &Reader<'_, 'a>, nested: &[Nested<'a>], column: &Declared<
             Labelled { label, reading: Reading::Promoted(pairs.unwrap_or_default(), key.key) }
         }
     };
-    let default = column.details.and_then(|details| fallback(reader.cx, column.whole, "default", details.default.as_ref()));
+    let default =
+        column.details.and_then(|details| fallback(reader.cx, column.whole, "default", details.default.as_ref()));
     let slot = slot(reader.cx, column.whole, from);
     Slot { missing: slot.missing.or(default), ..slot }
 }
@@ -113,9 +118,15 @@ fn nested<'a>(reader: &Reader<'_, 'a>, column: &Declared<'a>) -> Nested<'a> {
     let Leaf { name, ty, spec, at } = column.whole;
     let from = reader.read(at.key("from"), spec.from.as_deref().unwrap_or(name));
     let short = |field: &Leaf<'a>| &field.name[name.len() + 1..];
-    let stars = if let Reading::Path(_, steps) = &from.reading { steps.iter().filter(|step| **step == Step::Each).count() } else { 0 };
+    let stars = if let Reading::Path(_, steps) = &from.reading {
+        steps.iter().filter(|step| **step == Step::Each).count()
+    } else {
+        0
+    };
     let layout = match (&column.fields[..], stars) {
-        ([key, value], 0) if key.spec.from.is_none() && value.spec.from.is_none() => Layout::Pairs([short(key), short(value)]),
+        ([key, value], 0) if key.spec.from.is_none() && value.spec.from.is_none() => {
+            Layout::Pairs([short(key), short(value)])
+        }
         (_, 0) => Layout::Records,
         (_, 1) => Layout::Groups,
         _ => {
@@ -127,7 +138,9 @@ fn nested<'a>(reader: &Reader<'_, 'a>, column: &Declared<'a>) -> Nested<'a> {
         let text = field.spec.from.as_deref().unwrap_or(short(field));
         let reading = reader.read_item(field.at.key("from"), text, layout == Layout::Groups);
         let label = match (&from.reading, &reading) {
-            (Reading::Path(..), Reading::Path(Base::Item, _)) => reader.cx.format(format_args!("{}.*.{text}", from.label)),
+            (Reading::Path(..), Reading::Path(Base::Item, _)) => {
+                reader.cx.format(format_args!("{}.*.{text}", from.label))
+            }
             _ => from.label,
         };
         slot(reader.cx, *field, Labelled { label, reading })
@@ -158,7 +171,12 @@ fn slot<'a>(cx: Checker<'a>, leaf: Leaf<'a>, from: Labelled<'a>) -> Slot<'a> {
     }
 }
 
-fn fallback<'a>(cx: Checker<'a>, leaf: Leaf<'a>, key: &str, value: Option<&'a serde_json::Value>) -> Option<nitrox_decode::Value<'a>> {
+fn fallback<'a>(
+    cx: Checker<'a>,
+    leaf: Leaf<'a>,
+    key: &str,
+    value: Option<&'a serde_json::Value>,
+) -> Option<nitrox_decode::Value<'a>> {
     value.map(|value| constant(cx, value)).inspect(|value| check_fit(leaf, key, *value))
 }
 

@@ -32,7 +32,9 @@ pub(super) struct Reader<'f, 'a> {
 enum Start {
     Root,
     /// An item of a nested column, which may be under a `*`.
-    Item { grouped: bool },
+    Item {
+        grouped: bool,
+    },
 }
 
 impl<'f, 'a> Reader<'f, 'a> {
@@ -63,9 +65,10 @@ impl<'f, 'a> Reader<'f, 'a> {
 
     /// Text with no space, parenthesis or quote is a path, so keys such as `user-agent` need no escaping.
     fn reading(&self, at: At<'a>, text: &'a str, start: Start) -> Reading<'a> {
-        let outside_brackets = text.split('[').enumerate().map(|(index, part)| {
-            if index == 0 { part } else { part.split_once(']').map_or(part, |(_, after)| after) }
-        });
+        let outside_brackets = text
+            .split('[')
+            .enumerate()
+            .map(|(index, part)| if index == 0 { part } else { part.split_once(']').map_or(part, |(_, after)| after) });
         let reading = if outside_brackets.flat_map(str::chars).any(|c| c.is_whitespace() || "()'".contains(c)) {
             expression::parse(self.cx, at, text).and_then(|expr| self.expression(at, text, expr, start))
         } else {
@@ -118,7 +121,9 @@ impl<'f, 'a> Reader<'f, 'a> {
     pub(super) fn function(&self, name: &str, arity: usize) -> Result<Function<'a>> {
         match self.functions.iter().find(|function| function.name == name) {
             Some(function) if function.arity == arity => Ok(*function),
-            Some(function) => Err(Error::new(format!("`{name}` takes {} arguments, not {arity}", function.arity)).at(name)),
+            Some(function) => {
+                Err(Error::new(format!("`{name}` takes {} arguments, not {arity}", function.arity)).at(name))
+            }
             None => {
                 let known = self.functions.iter().map(|function| function.name).chain(FORMS.map(|(name, ..)| name));
                 let hint = closest(name, known).map(|known| format!("did you mean `{known}`?"));

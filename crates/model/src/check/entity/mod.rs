@@ -16,7 +16,11 @@ use crate::spec;
 
 type Fields<'a> = BTreeMap<&'a str, Field<'a>>;
 
-pub(super) fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], definition: &'a Definition<spec::Entity>) -> Option<Entity<'a>> {
+pub(super) fn check<'a>(
+    cx: Checker<'a>,
+    storages: &[Checked<'a>],
+    definition: &'a Definition<spec::Entity>,
+) -> Option<Entity<'a>> {
     let (spec, at) = (&definition.spec, definition.at());
     let listed = routes::list(cx, storages, definition)?;
     let storage = routes::own_storage(storages, &listed, at.key("storages"))?;
@@ -35,7 +39,9 @@ pub(super) fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], definition: &
     if let Some(name) = &spec.time_column {
         let bucket = bucket(scope, &fields, at.key("time_column"), name);
         // A stored column called `time` keeps its name.
-        fields.extend(bucket.filter(|_| !fields.contains_key("time")).map(|field| ("time", Field { name: "time", ..field })));
+        fields.extend(
+            bucket.filter(|_| !fields.contains_key("time")).map(|field| ("time", Field { name: "time", ..field })),
+        );
     }
     check_tenants(scope, definition, &fields);
 
@@ -86,7 +92,11 @@ fn stored_fields<'a>(cx: Checker<'a>, columns: &[Column<'a>]) -> Fields<'a> {
             for &(part, ty) in parts {
                 let name = cx.format(format_args!("{}_{part}", column.name));
                 let array = Expr::Column(cx.format(format_args!("{}.{part}", column.name)));
-                fields.entry(name).or_insert(Field { name, ty, meaning: Meaning::Computed(cx.arena.call("arrayJoin", &[array])) });
+                fields.entry(name).or_insert(Field {
+                    name,
+                    ty,
+                    meaning: Meaning::Computed(cx.arena.call("arrayJoin", &[array])),
+                });
             }
         }
         fields.insert(column.name, Field { name: column.name, ty: shown_type(column), meaning: Meaning::Stored });
@@ -117,7 +127,9 @@ fn define<'a>(
             let at = at.key("columns").key(key);
             match (Name::parse(scope, at.name(), key), &column.expr, &column.bucket_of) {
                 (None, ..) => continue,
-                (Some(name @ (Name::Column(_) | Name::Key(_))), Some(text), None) => definitions.add(name, text, at.key("as")),
+                (Some(name @ (Name::Column(_) | Name::Key(_))), Some(text), None) => {
+                    definitions.add(name, text, at.key("as"))
+                }
                 (Some(Name::Column(_)), None, Some(_)) => {}
                 (Some(Name::Function(..)), ..) => at.name().fail("a function belongs under `functions`"),
                 _ => at.fail("a column of an entity has either `as` or `bucket_of`"),
@@ -158,7 +170,8 @@ fn define<'a>(
 fn computed_type<'a>(scope: Scope<'a, 'a>, column: &'a spec::EntityColumn, at: At<'a>, expr: Expr<'a>) -> Type<'a> {
     let shown = expr.column().and_then(|name| scope.column(name).ok()).filter(|column| column.hex).map(shown_type);
     let inferred = shown.or_else(|| scope.infer(expr));
-    let written = column.ty.as_deref().and_then(|text| at.key("type").check(text, Type::parse(scope.cx.arena, text).known()));
+    let written =
+        column.ty.as_deref().and_then(|text| at.key("type").check(text, Type::parse(scope.cx.arena, text).known()));
     if let Some((written, inferred)) = written.zip(inferred).filter(|(a, b)| inference::differ_in_kind(*a, *b)) {
         at.key("type").fail(format!("the expression is {inferred}, not {written}"));
     }
@@ -196,8 +209,11 @@ fn check_tenants<'a>(scope: Scope<'a, 'a>, definition: &'a Definition<spec::Enti
     for (index, name) in spec.tenant_columns.iter().enumerate() {
         let at = at.key("tenant_columns").item(index);
         let Some(column) = at.check(name, scope.column(name)) else { continue };
-        let is_plain = !column.hex && !column.empty_is_null && fields.get(column.name).is_some_and(|field| field.meaning == Meaning::Stored);
-        let is_id = column.ty.is_integer() || matches!(column.ty.bare(), Type::String | Type::FixedString(_) | Type::Uuid);
+        let is_plain = !column.hex
+            && !column.empty_is_null
+            && fields.get(column.name).is_some_and(|field| field.meaning == Meaning::Stored);
+        let is_id =
+            column.ty.is_integer() || matches!(column.ty.bare(), Type::String | Type::FixedString(_) | Type::Uuid);
         if !is_stand_in(column.ty) && (!is_plain || !is_id || column.ty.is_nullable()) {
             at.fail("a tenant column holds an integer, text or a UUID, is never null, and is queried as it is stored");
         }

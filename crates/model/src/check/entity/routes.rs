@@ -16,12 +16,17 @@ pub(super) struct Listed<'a> {
 }
 
 /// `None` if too little is known of the storages to go on.
-pub(super) fn list<'a>(cx: Checker<'a>, storages: &[Checked<'a>], definition: &'a Definition<spec::Entity>) -> Option<Vec<Listed<'a>>> {
+pub(super) fn list<'a>(
+    cx: Checker<'a>,
+    storages: &[Checked<'a>],
+    definition: &'a Definition<spec::Entity>,
+) -> Option<Vec<Listed<'a>>> {
     let routes = &definition.spec.storages;
     let listed: Vec<_> = (routes.iter().enumerate())
         .filter_map(|(index, route)| {
             let at = definition.at().key("storages").item(index).key("storage");
-            let storage = cx.find(at, "storage", route.storage(), storages.iter().map(|checked| checked.storage.name))?;
+            let storage =
+                cx.find(at, "storage", route.storage(), storages.iter().map(|checked| checked.storage.name))?;
             Some(Listed { storage, route, at })
         })
         .collect();
@@ -33,14 +38,19 @@ pub(super) fn list<'a>(cx: Checker<'a>, storages: &[Checked<'a>], definition: &'
 /// The storage that serves unconditionally, and that derives from no other that is listed.
 pub(super) fn own_storage(storages: &[Checked<'_>], listed: &[Listed<'_>], at: At<'_>) -> Option<usize> {
     let plain = || listed.iter().filter(|item| matches!(item.route, Route::Plain(_))).map(|item| item.storage);
-    let own = plain().rfind(|storage| lineage(storages, *storage).skip(1).all(|parent| plain().all(|other| other != parent)));
+    let own =
+        plain().rfind(|storage| lineage(storages, *storage).skip(1).all(|parent| plain().all(|other| other != parent)));
     if own.is_none() {
         at.fail("an entity needs a storage that serves without conditions");
     }
     own
 }
 
-pub(super) fn alternatives<'a>(storages: &[Checked<'a>], listed: &[Listed<'a>], entity: &Entity<'a>) -> Vec<Alternative<'a>> {
+pub(super) fn alternatives<'a>(
+    storages: &[Checked<'a>],
+    listed: &[Listed<'a>],
+    entity: &Entity<'a>,
+) -> Vec<Alternative<'a>> {
     let mut alternatives = Vec::new();
     let mut reachable = true;
     for item in listed {
@@ -51,14 +61,18 @@ pub(super) fn alternatives<'a>(storages: &[Checked<'a>], listed: &[Listed<'a>], 
             Route::Conditional(route) => {
                 check_columns(storages, item, entity);
                 let age = route.older_than_days.map(|days| When::OlderThan(i64::from(days) * 86_400));
-                let whens: Vec<_> = age.into_iter().chain(route.referrer_starts_with.as_deref().map(When::ReferrerStartsWith)).collect();
+                let whens: Vec<_> = age
+                    .into_iter()
+                    .chain(route.referrer_starts_with.as_deref().map(When::ReferrerStartsWith))
+                    .collect();
                 if whens.is_empty() {
                     item.at.fail("say when this storage serves, or give only its name");
                 }
                 whens
             }
         };
-        alternatives.extend(whens.into_iter().filter(|_| reachable).map(|when| Alternative { storage: item.storage, when }));
+        alternatives
+            .extend(whens.into_iter().filter(|_| reachable).map(|when| Alternative { storage: item.storage, when }));
     }
     alternatives
 }
@@ -66,7 +80,10 @@ pub(super) fn alternatives<'a>(storages: &[Checked<'a>], listed: &[Listed<'a>], 
 /// When a twin or a rollup of the entity's own storage can stand in for it.
 fn derived<'a>(storages: &[Checked<'a>], item: &Listed<'a>, entity: &Entity<'a>) -> Option<When<'a>> {
     let own = &storages[entity.storage].storage;
-    let chain: Vec<_> = lineage(storages, item.storage).take_while(|index| *index != entity.storage).map(|index| &storages[index]).collect();
+    let chain: Vec<_> = lineage(storages, item.storage)
+        .take_while(|index| *index != entity.storage)
+        .map(|index| &storages[index])
+        .collect();
     let is_sound = |checked: &&Checked<'a>| {
         let spec = &checked.definition.spec;
         checked.parent.is_some() || spec.rollup_of.is_none() && spec.twin_of.is_none()
@@ -75,7 +92,8 @@ fn derived<'a>(storages: &[Checked<'a>], item: &Listed<'a>, entity: &Entity<'a>)
         return None;
     }
     let derives = chain.last().is_some_and(|last| last.parent == Some(entity.storage));
-    let rollups: Option<Vec<_>> = chain.iter().map(|checked| checked.storage.rollup.map(|rollup| (checked.storage.table, rollup))).collect();
+    let rollups: Option<Vec<_>> =
+        chain.iter().map(|checked| checked.storage.rollup.map(|rollup| (checked.storage.table, rollup))).collect();
     let mistake = match rollups {
         _ if derives && chain.iter().all(|checked| !checked.storage.owns_table) => return Some(When::Eventual),
         Some(_) if derives && own.rollup.is_none() && own.table.engine != Engine::MergeTree => {
@@ -98,7 +116,9 @@ fn check_columns(storages: &[Checked<'_>], item: &Listed<'_>, entity: &Entity<'_
         Meaning::Stored => Expr::Column(field.name),
         Meaning::Computed(expr) | Meaning::Bucket(expr) => expr,
     });
-    let exprs = defined.chain(entity.keyed_fields.iter().map(|field| field.expr)).chain(entity.functions.iter().map(|function| function.body));
+    let exprs = defined
+        .chain(entity.keyed_fields.iter().map(|field| field.expr))
+        .chain(entity.functions.iter().map(|function| function.body));
     for column in exprs.flat_map(Expr::walk).filter_map(|node| own.column(node.column()?)) {
         if other.column(column.name).is_none_or(|theirs| theirs.ty != column.ty) {
             let message = format!("`{}` has no column `{}` of type {}", other.name, column.name, column.ty);
@@ -116,10 +136,12 @@ pub(super) fn check_rollups_keep_tenants(storages: &[Checked<'_>], entity: &Enti
         for &tenant in entity.tenant_columns.iter().filter(|tenant| own.column(tenant).is_some()) {
             let dimension = rollup.dimensions.iter().find(|dimension| dimension.column == tenant);
             // A column that is there but is no dimension has a mistake of its own.
-            let has_own_mistake = dimension.is_none() && definition.spec.columns.contains_key(tenant)
+            let has_own_mistake = dimension.is_none()
+                && definition.spec.columns.contains_key(tenant)
                 && rollup.measures.iter().all(|measure| measure.column != tenant);
             if !has_own_mistake && dimension.is_none_or(|dimension| dimension.from != Expr::Column(tenant)) {
-                let message = format!("the rollup must keep `{tenant}` as it is: it is a tenant column of `{}`", entity.name);
+                let message =
+                    format!("the rollup must keep `{tenant}` as it is: it is a tenant column of `{}`", entity.name);
                 definition.at().key("columns").key(tenant).name().fail(message);
             }
         }

@@ -53,7 +53,9 @@ impl<'a> Declared<'a> {
     }
 
     pub(super) fn hash_index(&self, cx: Checker<'a>) -> Option<&'a str> {
-        self.details.filter(|details| details.hash_index).map(|_| cx.format(format_args!("_{}_hash_map", self.whole.name)))
+        self.details
+            .filter(|details| details.hash_index)
+            .map(|_| cx.format(format_args!("_{}_hash_map", self.whole.name)))
     }
 }
 
@@ -65,7 +67,8 @@ pub(super) fn declare<'a>(cx: Checker<'a>, storage: &'a spec::Storage, at: At<'a
         check_column_name(cx, at.name(), name);
         let ty = at.key("type").check(column.ty(), types::storable(Type::parse(cx.arena, column.ty().trim())));
         let details = column.details();
-        let whole = Leaf { name, ty: ty.unwrap_or(STAND_IN), spec: details.map_or(spec::Field::BARE, |d| &d.field), at };
+        let whole =
+            Leaf { name, ty: ty.unwrap_or(STAND_IN), spec: details.map_or(spec::Field::BARE, |d| &d.field), at };
         let promoted_from = details.and_then(|details| details.promoted_from.as_deref()).and_then(|text| {
             match expression::parse(cx, at.key("promoted_from"), text)? {
                 Expr::Subscript(subscript) => return Some(*subscript),
@@ -189,7 +192,9 @@ pub(in crate::check) fn constant<'a>(cx: Checker<'a>, value: &'a serde_json::Val
             .or(number.as_i64().map(Value::Int))
             .unwrap_or(Value::Float(number.as_f64().unwrap_or_default())),
         Json::String(text) => Value::Text(text),
-        Json::Array(items) => Value::List(cx.arena.slice(&items.iter().map(|item| constant(cx, item)).collect::<Vec<_>>())),
+        Json::Array(items) => {
+            Value::List(cx.arena.slice(&items.iter().map(|item| constant(cx, item)).collect::<Vec<_>>()))
+        }
         Json::Object(entries) => {
             let entries: Vec<_> = entries.iter().map(|(key, value)| (key.as_str(), constant(cx, value))).collect();
             Value::Object(cx.arena.slice(&entries))

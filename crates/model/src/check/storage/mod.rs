@@ -93,7 +93,10 @@ fn check<'a>(
         }
     };
     if spec.twin_of.is_some() {
-        refuse(&|key| ["kind", "name", "description", "twin_of"].contains(&key), "a twin is its storage in all but name");
+        refuse(
+            &|key| ["kind", "name", "description", "twin_of"].contains(&key),
+            "a twin is its storage in all but name",
+        );
         if let Some(parent) = parent {
             let storage = Storage { name: &spec.name, owns_table: false, rollup: None, ..earlier[parent].storage };
             return Checked { storage, definition, declared: Vec::new(), parent: Some(parent) };
@@ -114,7 +117,8 @@ fn check<'a>(
         None => Table::new("", &[], &[]),
     };
     let conditions = |key, texts: &'a [String]| {
-        let parsed = texts.iter().enumerate().filter_map(|(index, text)| scope.parse_plain(at.key(key).item(index), text));
+        let parsed =
+            texts.iter().enumerate().filter_map(|(index, text)| scope.parse_plain(at.key(key).item(index), text));
         cx.arena.slice(&parsed.collect::<Vec<Expr<'a>>>())
     };
     for (index, name) in spec.prewhere.iter().enumerate() {
@@ -141,14 +145,18 @@ fn unique_tables(storages: &[Checked<'_>]) {
     let mut owners = HashMap::new();
     for Checked { storage, definition, .. } in storages.iter().filter(|checked| checked.storage.owns_table) {
         let names = [("name", Some(storage.table.name)), ("view", storage.rollup.map(|rollup| rollup.view))];
-        for (key, name) in names.into_iter().filter_map(|(key, name)| Some((key, name.filter(|name| !name.is_empty())?))) {
+        for (key, name) in
+            names.into_iter().filter_map(|(key, name)| Some((key, name.filter(|name| !name.is_empty())?)))
+        {
             let at = definition.at().key("table").key(key);
             if name.starts_with("nitrox_") {
                 at.fail("tables whose names start with `nitrox_` are the engine's own");
             }
             if let Some(owner) = owners.insert(name, storage.name).filter(|owner| *owner != storage.name) {
-                at.report(Error::new(format!("`{name}` belongs to the storage `{owner}`"))
-                    .hint(format!("to read the same table, write `twin_of: {owner}`")));
+                at.report(
+                    Error::new(format!("`{name}` belongs to the storage `{owner}`"))
+                        .hint(format!("to read the same table, write `twin_of: {owner}`")),
+                );
             }
         }
     }

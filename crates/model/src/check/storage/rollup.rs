@@ -75,14 +75,17 @@ fn measure<'a>(scope: Scope<'a, 'a>, source_measures: &[Derived<'a>], from: Expr
         Some(("count", []) | ("countIf", [_])) => None,
         Some(("sum", [value]) | ("sumIf", [value, _])) => Some(*value),
         _ => {
-            return Err(Error::new("the values of this column could not be added up when rows merge")
-                .near(from)
-                .hint("a measure is `count()`, `countIf(...)`, `sum(...)` or `sumIf(...)`; averages follow from those".to_owned()));
+            return Err(Error::new("the values of this column could not be added up when rows merge").near(from).hint(
+                "a measure is `count()`, `countIf(...)`, `sum(...)` or `sumIf(...)`; averages follow from those"
+                    .to_owned(),
+            ));
         }
     };
     from.children().try_for_each(expression::plain)?;
     let is_measure = |value| source_measures.iter().any(|measure| value == Expr::Column(measure.column));
-    if !source_measures.is_empty() && (!summed.is_some_and(is_measure) || from.children().skip(1).any(|condition| condition.any(&is_measure))) {
+    if !source_measures.is_empty()
+        && (!summed.is_some_and(is_measure) || from.children().skip(1).any(|condition| condition.any(&is_measure)))
+    {
         return Err(Error::new("the source is a rollup, whose rows are partial sums")
             .near(from)
             .hint("take the `sum` of one of its measures".to_owned()));
@@ -115,7 +118,9 @@ fn dimension<'a>(
     ty: Type<'a>,
 ) -> Result<Option<Expr<'a>>> {
     expression::plain(from)?;
-    if let Some(sum) = from.walk().find(|node| source_measures.iter().any(|measure| *node == Expr::Column(measure.column))) {
+    if let Some(sum) =
+        from.walk().find(|node| source_measures.iter().any(|measure| *node == Expr::Column(measure.column)))
+    {
         return Err(Error::new("this is a partial sum, so it cannot be grouped by").near(sum));
     }
     let Some(actual) = scope.infer(from) else { return Ok(None) };
@@ -135,7 +140,8 @@ fn dimension<'a>(
 fn bucket<'a>(scope: Scope<'a, 'a>, column: &'a str, from: Expr<'a>, ty: Type<'a>) -> Option<Bucket<'a>> {
     let (time @ Expr::Column(source), grain) = Grain::cut_by(from)? else { return None };
     // In another zone, the source's days and hours need not start when those of UTC do.
-    let (Type::DateTime(zone @ (None | Some("UTC"))) | Type::DateTime64(_, zone @ (None | Some("UTC")))) = scope.type_of(time)?
+    let (Type::DateTime(zone @ (None | Some("UTC"))) | Type::DateTime64(_, zone @ (None | Some("UTC")))) =
+        scope.type_of(time)?
     else {
         return None;
     };
@@ -148,15 +154,22 @@ fn bucket<'a>(scope: Scope<'a, 'a>, column: &'a str, from: Expr<'a>, ty: Type<'a
 }
 
 /// Checks that the table merges rows as the view groups them, and works out how long it keeps them.
-pub(super) fn fit_to_table<'a>(definition: &Definition<spec::Storage>, rollup: Rollup<'a>, table: &Table<'a>) -> Rollup<'a> {
+pub(super) fn fit_to_table<'a>(
+    definition: &Definition<spec::Storage>,
+    rollup: Rollup<'a>,
+    table: &Table<'a>,
+) -> Rollup<'a> {
     let at = definition.at().key("table");
     let written = definition.spec.table.as_ref().map_or(0, |table| spec::OneOrMany::items(Some(&table.order_by)).len());
     match table.engine {
         Engine::Replacing(_) => at.key("engine").report(
-            Error::new("this engine would keep one partial sum and drop the others").hint("use `SummingMergeTree`".to_owned()),
+            Error::new("this engine would keep one partial sum and drop the others")
+                .hint("use `SummingMergeTree`".to_owned()),
         ),
         Engine::Summing if written == table.order_by.len() => {
-            for dimension in rollup.dimensions.iter().filter(|dimension| !table.order_by.contains(&Expr::Column(dimension.column))) {
+            for dimension in
+                rollup.dimensions.iter().filter(|dimension| !table.order_by.contains(&Expr::Column(dimension.column)))
+            {
                 at.key("order_by").report(
                     Error::new(format!("merges would mix up rows that differ in `{}`", dimension.column))
                         .hint("add it to `order_by`".to_owned()),

@@ -15,13 +15,18 @@ const INDEXES: [&str; 5] = ["minmax", "set", "bloom_filter", "ngrambf_v1", "toke
 const CODECS: [&str; 10] = ["NONE", "LZ4", "LZ4HC", "ZSTD", "Delta", "DoubleDelta", "Gorilla", "T64", "FPC", "GCD"];
 
 /// The hash of each pair, as in Snuba's tables. Escaping the key tells `a=b`/`c` from `a`/`b=c`.
-const PAIR_HASH: &str =
-    r"(`k`, `v`) -> cityHash64(concat(replaceRegexpAll(`k`, '(\\=|\\\\)', '\\\\\\1'), '=', `v`))";
+const PAIR_HASH: &str = r"(`k`, `v`) -> cityHash64(concat(replaceRegexpAll(`k`, '(\\=|\\\\)', '\\\\\\1'), '=', `v`))";
 
-pub(super) fn check<'a>(scope: Scope<'a, 'a>, spec: &'a spec::Table, at: At<'a>, declared: &[Declared<'a>]) -> Table<'a> {
+pub(super) fn check<'a>(
+    scope: Scope<'a, 'a>,
+    spec: &'a spec::Table,
+    at: At<'a>,
+    declared: &[Declared<'a>],
+) -> Table<'a> {
     let cx = scope.cx;
     let key = |name, texts: &'a [String]| {
-        let parts = texts.iter().enumerate().filter_map(|(index, text)| key_part(scope, at.key(name).item(index), text));
+        let parts =
+            texts.iter().enumerate().filter_map(|(index, text)| key_part(scope, at.key(name).item(index), text));
         cx.arena.slice(&parts.collect::<Vec<_>>())
     };
     let order_by = key("order_by", OneOrMany::items(Some(&spec.order_by)));
@@ -51,8 +56,13 @@ pub(super) fn check<'a>(scope: Scope<'a, 'a>, spec: &'a spec::Table, at: At<'a>,
         if let Some((name, [keys, values])) = column.hash_index(cx).zip(<[_; 2]>::try_from(&column.fields[..]).ok()) {
             let hash = snql::parse_expression(cx.arena, PAIR_HASH).unwrap_or(Expr::NULL);
             let hashes = cx.arena.call("arrayMap", &[hash, Expr::Column(keys.name), Expr::Column(values.name)]);
-            columns.push(TableColumn { computed: Some(Computed::Materialized(hashes)), ..TableColumn::new(name, HASHES) });
-            indexes.push(Index { name: cx.format(format_args!("bf{name}")), expr: Expr::Column(name), kind: Expr::Column("bloom_filter") });
+            columns
+                .push(TableColumn { computed: Some(Computed::Materialized(hashes)), ..TableColumn::new(name, HASHES) });
+            indexes.push(Index {
+                name: cx.format(format_args!("bf{name}")),
+                expr: Expr::Column(name),
+                kind: Expr::Column("bloom_filter"),
+            });
         }
     }
     check_materialized(declared, &columns);
@@ -95,17 +105,26 @@ fn key_part<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Expr<
 
 fn ttl<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
     let expr = stored(scope, at, text)?;
-    if !expr.any(&|node| node.column().is_some() && scope.type_of(node).is_none_or(|ty| ty.is_time() && !ty.is_nullable())) {
+    if !expr
+        .any(&|node| node.column().is_some() && scope.type_of(node).is_none_or(|ty| ty.is_time() && !ty.is_nullable()))
+    {
         at.fail("a TTL is worked out from a time column that is not nullable, like `timestamp + toIntervalDay(90)`");
     }
     Some(expr)
 }
 
 /// One of `known`, with or without arguments.
-fn term<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str, what: &str, known: &[&str]) -> Option<(&'a str, Expr<'a>)> {
+fn term<'a>(
+    scope: Scope<'a, 'a>,
+    at: At<'a>,
+    text: &'a str,
+    what: &str,
+    known: &[&str],
+) -> Option<(&'a str, Expr<'a>)> {
     let expr = expression::parse(scope.cx, at, text)?;
     let name = expr.spelling().unwrap_or(text);
-    let unknown = || Error::new(format!("there is no {what} `{name}`")).at(name).hint(did_you_mean(name, known.iter().copied()));
+    let unknown =
+        || Error::new(format!("there is no {what} `{name}`")).at(name).hint(did_you_mean(name, known.iter().copied()));
     at.check(text, known.contains(&name).then_some((name, expr)).ok_or_else(unknown))
 }
 
@@ -128,7 +147,8 @@ fn engine<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Engine<
 
 fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>, ty: Type<'a>) -> TableColumn<'a> {
     let Leaf { name, spec, at, .. } = leaf;
-    let materialized = column.details.and_then(|details| stored(scope, at.key("materialized"), details.materialized.as_deref()?));
+    let materialized =
+        column.details.and_then(|details| stored(scope, at.key("materialized"), details.materialized.as_deref()?));
     let default = column.details.and_then(|details| {
         let literal = match constant(scope.cx, details.default.as_ref()?) {
             Value::Bool(truth) => Literal::Bool(truth),
@@ -136,7 +156,12 @@ fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>,
             Value::Int(number) => Literal::Int(number.into()),
             Value::Float(number) => Literal::Float(Real(number)),
             Value::Text(text) => Literal::String(text),
-            _ => return { at.key("default").fail("a default is text, a number, true or false"); None },
+            _ => {
+                return {
+                    at.key("default").fail("a default is text, a number, true or false");
+                    None
+                };
+            }
         };
         Some(Expr::Literal(literal))
     });
@@ -167,8 +192,8 @@ fn check_materialized(declared: &[Declared<'_>], columns: &[TableColumn<'_>]) {
             Computed::Default(_) => None,
         })
         .collect();
-    while let Some(done) = (open.iter())
-        .position(|(_, expr)| !expr.any(&|node| open.iter().any(|(name, _)| node.column() == Some(name))))
+    while let Some(done) =
+        (open.iter()).position(|(_, expr)| !expr.any(&|node| open.iter().any(|(name, _)| node.column() == Some(name))))
     {
         open.swap_remove(done);
     }
