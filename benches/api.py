@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
 from http.client import HTTPConnection, HTTPException
@@ -39,16 +39,19 @@ class Api:
     def _connect(self) -> closing[HTTPConnection]:
         return closing(HTTPConnection("127.0.0.1", self.port, timeout=60))
 
+    def _send(self, connection: HTTPConnection, path: str, body: bytes) -> tuple[int, bytes]:
+        connection.request("POST", path, body, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        return response.status, response.read()
+
     def _post(self, connection: HTTPConnection, query: Query) -> bytes:
         try:
-            connection.request("POST", query.path, query.body, {"Content-Type": "application/json"})
-            response = connection.getresponse()
-            body = response.read()
+            status, body = self._send(connection, query.path, query.body)
         except (OSError, HTTPException) as error:
             raise self.process.error(f"did not answer {query.name}: {error!r}") from error
-        if response.status != 200:
+        if status != 200:
             text = body[:1000].decode(errors="replace")
-            raise self.process.error(f"answered {query.name} with {response.status}: {text}")
+            raise self.process.error(f"answered {query.name} with {status}: {text}")
         return body
 
     def is_ready(self) -> bool:
@@ -58,6 +61,15 @@ class Api:
                 return connection.getresponse().status == 200
         except (OSError, HTTPException):
             return False
+
+    def lacks(self, path: str, body: bytes, error_types: Container[str]) -> bool:
+        """Whether the request gets a 404 of one of these types."""
+        try:
+            with self._connect() as connection:
+                status, answer = self._send(connection, path, body)
+        except (OSError, HTTPException) as error:
+            raise self.process.error(f"did not answer at {path}: {error!r}") from error
+        return status == 404 and json.loads(answer)["error"]["type"] in error_types
 
     def answer(self, query: Query) -> Any:
         with self._connect() as connection:

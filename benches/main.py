@@ -16,6 +16,7 @@ from ingestion import Drain, drain, median_drain
 from kafka import Backlog, Kafka
 from options import Options, parse_options
 from processes import BenchmarkError, Contender
+from support import narrow
 from workload import Kind
 from yardstick import json_loads_rate
 
@@ -84,17 +85,18 @@ def measure_queries(size: str, options: Options, clickhouse: ClickHouse) -> None
 
 def run(options: Options) -> None:
     kafka = Kafka(os.environ["DEFAULT_BROKERS"])
-    kafka.create_topics(
-        name for kind in options.kinds for name in (kind.topic, *kind.output_topics)
-    )
     with migrated_clickhouse(options.nitrox) as clickhouse:
         report.print_setting(clickhouse.execute("SELECT version()").strip(), options.seed)
+        options = narrow(options, clickhouse)
+        kafka.create_topics(
+            name for kind in options.kinds for name in (kind.topic, *kind.output_topics)
+        )
         for size in options.sizes:
             if options.consumers:
                 measure_ingestion(size, options, kafka, clickhouse)
             else:
                 load_rows(size, options, kafka, clickhouse)
-            if options.apis:
+            if options.queries:
                 measure_queries(size, options, clickhouse)
     report.progress("Done")
 

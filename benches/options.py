@@ -12,7 +12,7 @@ from workload import KINDS, SIZES, Kind, Query, load_queries
 @dataclass(frozen=True)
 class Options:
     nitrox: str
-    # Nitrox first. A list is empty when its part is left out.
+    # Nitrox first. There are no consumers when ingestion is left out.
     consumers: list[Contender]
     apis: list[Contender]
     sizes: list[str]
@@ -63,14 +63,15 @@ def parse_options() -> Options:
         if not any(fnmatchcase(query.name, pattern) for query in queries):
             names = ", ".join(query.name for query in queries)
             parser.error(f"no query matches {pattern!r}; there are {names}")
+    chosen = [q for q in queries if any(fnmatchcase(q.name, each) for each in patterns)]
 
     return Options(
         nitrox=args.nitrox,
         consumers=[] if args.only == "queries" else contenders("consumer", args.peer_consumer),
-        apis=[] if args.only == "ingestion" else contenders("api", args.peer_api),
+        apis=contenders("api", args.peer_api),
         sizes=[args.size] if args.size else list(SIZES),
         kinds=[kind for kind in KINDS if not args.kind or kind.name in args.kind],
-        queries=[q for q in queries if any(fnmatchcase(q.name, each) for each in patterns)],
+        queries=[] if args.only == "ingestion" else chosen,
         seed=args.seed,
         repeats=args.repeats,
         runs=args.runs,

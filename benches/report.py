@@ -5,7 +5,8 @@ import platform
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -54,6 +55,16 @@ def print_setting(clickhouse_version: str, seed: int) -> None:
         f"ClickHouse {clickhouse_version}, seed {seed}",
         flush=True,
     )
+
+
+def print_omissions(reasons: Mapping[str, str]) -> None:
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(name)
+    if names:
+        print("\nLeft out\n")
+    for reason, each in names.items():
+        print(f"- {', '.join(each)}: {reason}", flush=True)
 
 
 def drain_costs(drain: Drain) -> tuple[float, ...]:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from messages import Maker, errors, outcomes
+from messages import Maker, errors, group_attributes, occurrences, outcomes, transactions
 
 SIZES = ("standard", "large")
 
@@ -40,6 +40,34 @@ KINDS = (
         output_topics=("snuba-commit-log", "event-replacements"),
     ),
     Kind(
+        name="transactions",
+        make=transactions.transaction,
+        counts={"standard": 20_000, "large": 100_000},
+        storage="transactions",
+        topic="transactions",
+        table="transactions_local",
+        output_topics=("snuba-transactions-commit-log",),
+    ),
+    Kind(
+        name="occurrences",
+        make=occurrences.occurrence,
+        counts={"standard": 2_000, "large": 10_000},
+        storage="search_issues",
+        topic="generic-events",
+        table="search_issues_local_v2",
+        output_topics=("snuba-generic-events-commit-log", "snuba-dead-letter-generic-events"),
+    ),
+    Kind(
+        name="group_attributes",
+        make=group_attributes.snapshot,
+        # A second snapshot of an issue would replace its row.
+        counts=dict.fromkeys(SIZES, group_attributes.ISSUES),
+        storage="group_attributes",
+        topic="group-attributes",
+        table="group_attributes_local",
+        output_topics=("snuba-dead-letter-group-attributes",),
+    ),
+    Kind(
         name="outcomes",
         make=outcomes.outcome,
         counts={"standard": 50_000, "large": 1_000_000},
@@ -56,6 +84,8 @@ class Query:
     """A request shaped like one from Sentry's product pages."""
 
     name: str
+    # The names of the kinds whose rows it needs.
+    reads: frozenset[str]
     path: str
     body: bytes
 
@@ -63,6 +93,8 @@ class Query:
 def load_queries() -> list[Query]:
     lines = Path(__file__).with_name("queries.jsonl").read_bytes().splitlines()
     return [
-        Query(entry["name"], entry["path"], json.dumps(entry["body"]).encode())
-        for entry in map(json.loads, lines)
+        Query(
+            each["name"], frozenset(each["reads"]), each["path"], json.dumps(each["body"]).encode()
+        )
+        for each in map(json.loads, lines)
     ]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-# Makes one message, given its time in seconds since the epoch.
-Maker = Callable[[random.Random, float], object]
+# Makes one message, given its position in the stream and its time in seconds since the epoch.
+Maker = Callable[[random.Random, int, float], object]
 
 # Far ahead, so that no TTL removes the rows. The queries name this day.
 START = datetime(2036, 3, 3, tzinfo=UTC).timestamp()
@@ -22,7 +22,8 @@ def generate(name: str, make: Maker, count: int, seed: int) -> Iterator[bytes]:
     rng = random.Random(f"{name}/{seed}")
     for index in range(count):
         when = round(START + (index + rng.random()) * DAY_SECONDS / count, 3)
-        yield json.dumps(make(rng, when), ensure_ascii=False, separators=(",", ":")).encode()
+        message = make(rng, index, when)
+        yield json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def cached(name: str, make: Maker, count: int, seed: int) -> Path:

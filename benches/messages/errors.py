@@ -1,12 +1,11 @@
 """Error events. Issues are numbered project * 1000 + rank; low ranks get most of the events."""
 
-import hashlib
 import random
 from functools import cache
 from typing import Any
 
 from messages.events import LIBRARIES, NOUNS, ROUTES, STACKS, event, insert
-from messages.world import PLATFORMS, Doc, hex_id, iso, pick_project, skewed
+from messages.world import PLATFORMS, Doc, digest, hex_id, iso, pick_project, skewed
 
 ISSUES_PER_PROJECT = 400
 VERBS = [
@@ -31,10 +30,6 @@ COMPLAINTS = [
     "не удалось сохранить {} 💥",
     "unexpected token in {}:\n\tline 1, column 17",
 ]
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def frame(rng: random.Random, platform: str) -> Doc:
@@ -115,7 +110,7 @@ def first_seen(group_id: int, when: float) -> float:
     return when // 86400 * 86400 - (group_id * 7919 % 500 + 1) * 3600
 
 
-def error(rng: random.Random, when: float) -> list[Any]:
+def error(rng: random.Random, _index: int, when: float) -> list[Any]:
     project = pick_project(rng)
     group_id = project * 1000 + skewed(rng, range(ISSUES_PER_PROJECT))
     chain, route, level = issue(group_id)

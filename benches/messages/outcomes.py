@@ -5,7 +5,7 @@ import random
 from messages.world import Doc, hex_id, iso, pick_project, skewed
 
 
-def outcome(rng: random.Random, when: float) -> Doc:
+def outcome(rng: random.Random, _index: int, when: float) -> Doc:
     project, category = pick_project(rng), skewed(rng, [1, 2, 12, 4, 7, 6])
     code, reason = skewed(
         rng,

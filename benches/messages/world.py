@@ -4,6 +4,7 @@ Whatever the seed, the world is the same: organization 1 and projects 1 to 8, of
 numbers get most of the traffic. The queries rely on that.
 """
 
+import hashlib
 import random
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -28,6 +29,10 @@ def skewed(rng: random.Random, items: Sequence[T]) -> T:
 
 def hex_id(rng: random.Random, digits: int = 32) -> str:
     return f"{rng.getrandbits(digits * 4):0{digits}x}"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def iso(when: float) -> str:

@@ -78,7 +78,8 @@ impl Server {
 /// Lifts ClickHouse's limits on the size of a statement, for one of `bytes` that could pass them.
 /// The planner has limits of its own.
 pub(super) fn for_length<'a>(bytes: usize) -> impl Iterator<Item = (&'a str, &'a str)> {
-    let lifted = [("max_query_size", "1000000000"), ("max_ast_elements", "0"), ("max_expanded_ast_elements", "0")];
+    const HUGE: &str = "1000000000";
+    let lifted = [("max_query_size", HUGE), ("max_ast_elements", HUGE), ("max_expanded_ast_elements", HUGE)];
     lifted.into_iter().filter(move |_| bytes > 32 << 10)
 }
 
