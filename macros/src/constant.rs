@@ -67,8 +67,8 @@ structs! {
     Function { name, parameters, args, body }
     Alternative { storage, when }
 
-    Storage { name, table, owns_table, columns, filter, assumptions, prewhere, query_settings, rollup }
-    Column { name, ty, hex, empty_is_null, promotions, hash_index }
+    Storage { name, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, rollup }
+    Column { name, ty, hex, empty_is_null, absent_is_null, promotions, hash_index }
     Promotion { key, column }
     Rollup { source, view, dimensions, measures, buckets, row_count, retention }
     Derived { column, from, read }

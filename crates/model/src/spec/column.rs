@@ -1,9 +1,9 @@
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::OneOrMany;
+use super::{Conversion, OneOrMany};
 
 /// A type, spelled as in ClickHouse, or an object with the type and more.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -28,6 +28,8 @@ pub(crate) struct Column {
     pub(crate) field: Field,
     /// Like `missing`, and also the column's `DEFAULT` in the table.
     pub(crate) default: Option<Value>,
+    /// The column's `DEFAULT` in the table, as an expression over the row's other columns.
+    pub(crate) default_as: Option<String>,
     /// An expression over the row's other columns, which ClickHouse works out as it inserts the row.
     pub(crate) materialized: Option<String>,
     /// Write nothing to the column, so that it holds its type's zero.
@@ -36,6 +38,9 @@ pub(crate) struct Column {
     /// Queries see the empty string as NULL.
     #[serde(default)]
     pub(crate) empty_is_null: bool,
+    /// For a key/value column: a key that is absent reads as NULL, and not as zero or the empty string.
+    #[serde(default)]
+    pub(crate) absent_is_null: bool,
     /// The key that this column holds, such as `tags[environment]`. Queries for the key read this
     /// column, and unless it has a `from`, the key's value fills it.
     pub(crate) promoted_from: Option<String>,
@@ -71,47 +76,11 @@ pub(crate) struct Field {
     pub(crate) ttl: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub(crate) struct Conversion {
-    /// The value to store when the message has none, or has null.
-    pub(crate) missing: Option<Value>,
-    /// The value to store, `null` included, when the message's does not fit the column. Without it,
-    /// such a message is invalid.
-    #[serde(default, deserialize_with = "present")]
-    pub(crate) invalid: Option<Value>,
-    /// The one JSON type that fits. Otherwise `"12"` is read as a number, `1` as true, and so on.
-    pub(crate) only: Option<JsonType>,
-}
-
 /// How queries see a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Shown {
     Hex,
-}
-
-/// A type of JSON value.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum JsonType {
-    Boolean,
-    Number,
-    String,
-}
-
-impl JsonType {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Boolean => "boolean",
-            Self::Number => "number",
-            Self::String => "string",
-        }
-    }
-}
-
-/// Tells `key: null` from no key at all.
-fn present<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(input).map(Some)
 }
 
 impl ColumnOrType {
@@ -132,12 +101,6 @@ impl ColumnOrType {
 
 impl Field {
     /// What a column has that is only a type.
-    pub(crate) const BARE: &'static Self = &Self {
-        from: None,
-        conversion: Conversion { missing: None, invalid: None, only: None },
-        shown_as: None,
-        index: None,
-        codec: None,
-        ttl: None,
-    };
+    pub(crate) const BARE: &'static Self =
+        &Self { from: None, conversion: Conversion::NONE, shown_as: None, index: None, codec: None, ttl: None };
 }

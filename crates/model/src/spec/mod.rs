@@ -2,14 +2,16 @@
 
 mod column;
 mod entity;
+mod message;
 mod storage;
 
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::Deserialize;
 
-pub(crate) use self::column::{Column, ColumnOrType, Conversion, Field, Shown};
+pub(crate) use self::column::{Column, ColumnOrType, Field, Shown};
 pub(crate) use self::entity::{Entity, EntityColumn, Mixin, Route};
-pub(crate) use self::storage::{Message, Rule, Setting, Storage, Table};
+pub(crate) use self::message::*;
+pub(crate) use self::storage::{Setting, Storage, Table};
 
 /// The schema of each kind of file, by the value of `kind`.
 pub fn json_schemas() -> [(&'static str, Schema); 4] {

@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{ColumnOrType, OneOrMany};
+use super::{ColumnOrType, Message, OneOrMany, Stream};
 
 /// A table. Its rows come from messages, unless it is a rollup or a twin of another storage.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -26,6 +26,9 @@ pub(crate) struct Storage {
     pub(crate) columns: IndexMap<String, ColumnOrType>,
     /// A condition that every query adds, such as `deleted = 0`.
     pub(crate) filter: Option<String>,
+    /// Drop the older versions of rows in every query, and not only in `consistent` ones.
+    #[serde(default)]
+    pub(crate) r#final: bool,
     /// Conditions that hold for every row. A query that states one does not pay for it.
     #[serde(default)]
     pub(crate) assume: Vec<String>,
@@ -75,42 +78,4 @@ pub(crate) struct Table {
 pub(crate) enum Setting {
     Number(i64),
     Text(String),
-}
-
-/// The layout of a storage's messages.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Message {
-    /// The hook that turns a message's bytes into a value, if they are not JSON.
-    pub(crate) parser: Option<String>,
-    /// The path at which other paths start, such as `$.payload`. `$` is the whole message.
-    pub(crate) root: Option<String>,
-    /// Names for paths and expressions. Each can start a path in later names, rules and columns.
-    #[serde(default)]
-    pub(crate) names: IndexMap<String, String>,
-    /// Tested in order before the columns are read. The first that applies decides.
-    #[serde(default)]
-    pub(crate) rules: Vec<Rule>,
-}
-
-/// A condition on a message, under exactly one of these keys.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Rule {
-    /// The message is invalid unless this holds.
-    pub(crate) require: Option<String>,
-    /// The message is counted as skipped if this holds.
-    pub(crate) skip_if: Option<String>,
-    /// If this holds, the message asks for a change to stored rows. It is kept as it is.
-    pub(crate) replacement_if: Option<String>,
-}
-
-/// A storage's place in Kafka.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Stream {
-    /// The topic to read, or a list of them.
-    pub(crate) topic: OneOrMany,
-    /// The consumer group, if not `nitrox-<storage>`.
-    pub(crate) consumer_group: Option<String>,
 }

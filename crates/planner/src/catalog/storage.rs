@@ -14,6 +14,8 @@ pub struct Storage<'a> {
     pub columns: &'a [Column<'a>],
     /// Conditions that every read adds.
     pub filter: &'a [Expr<'a>],
+    /// Whether every read drops the older versions of rows.
+    pub r#final: bool,
     /// Conditions that hold for every row, and so need no testing.
     pub assumptions: &'a [Expr<'a>],
     /// Columns whose conditions are worth testing before other columns are read, best first.
@@ -26,10 +28,12 @@ pub struct Storage<'a> {
 pub struct Column<'a> {
     pub name: &'a str,
     pub ty: Type<'a>,
-    /// Queries see this UUID or integer as hexadecimal digits.
+    /// Queries see this UUID or integer, or each of this array's, as hexadecimal digits.
     pub hex: bool,
     /// Queries see an empty string as NULL.
     pub empty_is_null: bool,
+    /// A key that this key/value column lacks reads as NULL.
+    pub absent_is_null: bool,
     /// Keys of this key/value column that have a column of their own.
     pub promotions: &'a [Promotion<'a>],
     /// The indexed column that holds a hash of each of this column's pairs.
@@ -86,6 +90,6 @@ impl<'a> Storage<'a> {
 impl<'a> Column<'a> {
     /// A column that no rewrite concerns.
     pub const fn plain(name: &'a str, ty: Type<'a>) -> Self {
-        Self { name, ty, hex: false, empty_is_null: false, promotions: &[], hash_index: None }
+        Self { name, ty, hex: false, empty_is_null: false, absent_is_null: false, promotions: &[], hash_index: None }
     }
 }

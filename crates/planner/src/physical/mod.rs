@@ -26,7 +26,7 @@ pub(crate) fn rewrite<'a>(planner: &Planner<'a>, routed: Routed<'a>) -> Result<S
     RULES.iter().try_for_each(|rule| rule(planner, storage, &mut draft))?;
     draft.clauses.filter.extend(storage.filter);
 
-    let r#final = planner.context.consistent && matches!(storage.table.engine, Engine::Replacing(_));
+    let r#final = storage.r#final || planner.context.consistent && matches!(storage.table.engine, Engine::Replacing(_));
     // PREWHERE runs before FINAL, where it could let the old version of a row through.
     let prewhere = if r#final { Vec::new() } else { prewhere::take(storage, &mut draft.clauses) };
     let read = Read { storage: index, sample: draft.sample, r#final };

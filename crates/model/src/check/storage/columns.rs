@@ -123,10 +123,15 @@ fn check_properties(column: &Declared<'_>) {
             "hash_index" if !is_nested || !ty.keyed().is_some_and(|(key, value)| is_text(key) && is_text(value)) => {
                 "a column of type `Nested(key String, value String)`"
             }
+            "absent_is_null" if ty.keyed().is_none() => "a key/value column",
+            "default_as" if column.details.is_some_and(|details| details.default.is_some()) => {
+                "a column without `default`"
+            }
             "sorted" if column.fields.len() != 2 => "a nested column of two fields",
             "empty_is_null" if ty.bare() != Type::String => "a column of text",
             "from" | "missing" | "invalid" | "only" if !column.is_filled() => "a column that is filled from a message",
-            "missing" | "invalid" | "only" | "default" | "shown_as" | "index" | "codec" | "ttl" | "materialized"
+            "missing" | "invalid" | "only" | "default" | "default_as" | "shown_as" | "index" | "codec" | "ttl"
+            | "materialized"
                 if is_nested =>
             {
                 "a column that is not nested, or one of its `fields`"
@@ -137,8 +142,8 @@ fn check_properties(column: &Declared<'_>) {
         value.name().fail(format!("`{key}` is for {needs}"));
     }
     for leaf in column.fields.iter().chain([&column.whole]).filter(|leaf| leaf.is_hex()) {
-        if !matches!(leaf.ty.bare(), Type::Uuid | Type::UInt(_)) || leaf.name != column.whole.name {
-            leaf.at.key("shown_as").fail("only a column of one UUID or unsigned integer can be shown as `hex`");
+        if !matches!(leaf.ty.bare(), Type::Uuid | Type::UInt(_)) {
+            leaf.at.key("shown_as").fail("only a UUID or an unsigned integer can be shown as `hex`");
         }
     }
 }
@@ -155,12 +160,14 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
         columns.push(Column {
             hex: column.whole.is_hex(),
             empty_is_null: column.details.is_some_and(|details| details.empty_is_null),
+            absent_is_null: column.details.is_some_and(|details| details.absent_is_null),
             promotions: cx.arena.slice(&promotions),
             hash_index: column.hash_index(cx),
             ..Column::plain(name, ty)
         });
         if !column.fields.is_empty() {
-            columns.extend(column.stored(cx).into_iter().map(|(field, ty)| Column::plain(field.name, ty)));
+            let array = |(field, ty): (Leaf<'a>, _)| Column { hex: field.is_hex(), ..Column::plain(field.name, ty) };
+            columns.extend(column.stored(cx).into_iter().map(array));
         }
         columns.extend(column.hash_index(cx).map(|name| Column::plain(name, HASHES)));
     }

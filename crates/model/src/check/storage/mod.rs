@@ -8,7 +8,7 @@ mod types;
 use std::collections::HashMap;
 
 use nitrox_language::{Error, Expr};
-use nitrox_planner::catalog::{Storage, Table};
+use nitrox_planner::catalog::{Engine, Storage, Table};
 
 pub(super) use self::columns::{Declared, Leaf, constant};
 use super::Checker;
@@ -124,12 +124,16 @@ fn check<'a>(
     for (index, name) in spec.prewhere.iter().enumerate() {
         at.key("prewhere").item(index).check(name, scope.column(name));
     }
+    if spec.r#final && !matches!(table.engine, Engine::Replacing(_)) {
+        at.key("final").fail("only a `ReplacingMergeTree` has versions of rows");
+    }
     let storage = Storage {
         name: &spec.name,
         table,
         owns_table: true,
         columns,
         filter: conditions("filter", spec.filter.as_slice()),
+        r#final: spec.r#final,
         assumptions: conditions("assume", &spec.assume),
         prewhere: cx.arena.alloc_slice_fill_iter(spec.prewhere.iter().map(String::as_str)),
         query_settings: cx.arena.alloc_slice_fill_iter(spec.query_settings.iter().map(|(name, value)| match value {

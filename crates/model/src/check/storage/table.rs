@@ -147,8 +147,9 @@ fn engine<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Engine<
 
 fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>, ty: Type<'a>) -> TableColumn<'a> {
     let Leaf { name, spec, at, .. } = leaf;
-    let materialized =
-        column.details.and_then(|details| stored(scope, at.key("materialized"), details.materialized.as_deref()?));
+    let computed = |key, text: &'a Option<String>| stored(scope, at.key(key), text.as_deref()?);
+    let materialized = column.details.and_then(|details| computed("materialized", &details.materialized));
+    let default_as = column.details.and_then(|details| computed("default_as", &details.default_as));
     let default = column.details.and_then(|details| {
         let literal = match constant(scope.cx, details.default.as_ref()?) {
             Value::Bool(truth) => Literal::Bool(truth),
@@ -171,7 +172,7 @@ fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>,
     TableColumn {
         name,
         ty,
-        computed: materialized.map(Computed::Materialized).or(default.map(Computed::Default)),
+        computed: materialized.map(Computed::Materialized).or(default.or(default_as).map(Computed::Default)),
         codecs: scope.cx.arena.slice(&codecs),
         ttl: spec.ttl.as_deref().and_then(|text| ttl(scope, at.key("ttl"), text)),
     }
@@ -180,7 +181,7 @@ fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>,
 fn index<'a>(scope: Scope<'a, 'a>, leaf: Leaf<'a>) -> Option<Index<'a>> {
     let (kind_name, kind) = term(scope, leaf.at.key("index"), leaf.spec.index.as_deref()?, "index", &INDEXES)?;
     let prefix = if kind_name == "bloom_filter" { "bf" } else { kind_name };
-    let name = scope.cx.format(format_args!("{prefix}_{}", leaf.name.replace('.', "_")));
+    let name = scope.cx.format(format_args!("{prefix}_{}", leaf.name.trim_start_matches('_').replace('.', "_")));
     Some(Index { name, expr: Expr::Column(leaf.name), kind })
 }
 
