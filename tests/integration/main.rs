@@ -1,4 +1,12 @@
 //! Tests of the built binary, on the embedded ClickHouse.
 
+mod embedded;
 mod fixtures;
+mod functions;
+mod http;
+mod ingest;
+mod kafka;
+mod migrate;
+mod relay;
 mod snql;
+mod values;
