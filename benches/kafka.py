@@ -1,6 +1,7 @@
 """Fills topics of one partition, and watches consumer groups without touching the consumers."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from confluent_kafka import (
@@ -16,6 +17,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from processes import BenchmarkError
 
+LEADER_SECONDS = 30
 # What the broker says of a group that nobody has joined yet.
 NO_GROUP_YET = {
     KafkaError.GROUP_ID_NOT_FOUND,
@@ -39,12 +41,31 @@ class Kafka:
 
     def create_topics(self, names: Iterable[str]) -> None:
         topics = [NewTopic(name, num_partitions=1, replication_factor=1) for name in set(names)]
-        for created in self._admin.create_topics(topics).values():
+        for name, created in self._admin.create_topics(topics).items():
             created.result()
+            self._wait_for_leader(name)
 
-    def replace_backlog(self, topic: str, messages: Iterable[bytes]) -> Backlog:
+    def _wait_for_leader(self, topic: str) -> None:
+        """The broker confirms a topic before it has opened the partition."""
+        deadline = time.monotonic() + LEADER_SECONDS
+        while True:
+            try:
+                self._delete_records(topic)
+                return
+            except KafkaException as error:
+                if time.monotonic() > deadline:
+                    raise BenchmarkError(f"Kafka did not open `{topic}`: {error}") from error
+                time.sleep(0.05)
+
+    def _delete_records(self, topic: str) -> int:
+        """Return the offset that the next message will get."""
         (deleted,) = self._admin.delete_records([TopicPartition(topic, 0, OFFSET_END)]).values()
-        start_offset = deleted.result().low_watermark
+        return int(deleted.result().low_watermark)
+
+    def replace_backlog(
+        self, topic: str, messages: Iterable[bytes], headers: Sequence[tuple[str, str]]
+    ) -> Backlog:
+        start_offset = self._delete_records(topic)
 
         failures = []
         producer = Producer(
@@ -61,7 +82,7 @@ class Kafka:
         for message in messages:
             while True:
                 try:
-                    producer.produce(topic, message, partition=0)
+                    producer.produce(topic, message, partition=0, headers=list(headers))
                     break
                 except BufferError:
                     producer.poll(0.01)

@@ -24,7 +24,7 @@ from yardstick import json_loads_rate
 def prepare_backlog(kind: Kind, size: str, seed: int, kafka: Kafka) -> tuple[Path, Backlog]:
     report.progress(f"Preparing {kind.counts[size]:,} {kind.name}")
     path = messages.cached(kind.name, kind.make, kind.counts[size], seed)
-    backlog = kafka.replace_backlog(kind.topic, messages.read(path))
+    backlog = kafka.replace_backlog(kind.topic, messages.read(path), kind.headers)
     # Or the kernel would write the backlog out during a measurement.
     os.sync()
     return path, backlog

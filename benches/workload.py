@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from messages import Maker, errors, group_attributes, occurrences, outcomes, transactions
+from messages import Maker, errors, group_attributes, metrics, occurrences, outcomes, transactions
 
 SIZES = ("standard", "large")
 
@@ -23,6 +23,8 @@ class Kind:
     rollups: tuple[str, ...] = ()
     # Topics that the consumer writes; they are created ahead so that it does not wait for them.
     output_topics: tuple[str, ...] = ()
+    # Kafka headers of every message.
+    headers: tuple[tuple[str, str], ...] = ()
 
     @property
     def tables(self) -> tuple[str, ...]:
@@ -75,6 +77,38 @@ KINDS = (
         topic="outcomes",
         table="outcomes_raw_local",
         rollups=("outcomes_hourly_local", "outcomes_daily_local_v2"),
+    ),
+    Kind(
+        name="metrics",
+        make=metrics.release_health,
+        counts={"standard": 50_000, "large": 500_000},
+        storage="metrics_raw",
+        topic="snuba-metrics",
+        table="metrics_raw_v2_local",
+        rollups=(
+            "metrics_counters_v2_local",
+            "metrics_distributions_v2_local",
+            "metrics_sets_v2_local",
+        ),
+        output_topics=("snuba-metrics-commit-log", "snuba-dead-letter-metrics"),
+    ),
+    Kind(
+        name="generic_metrics",
+        make=metrics.generic_counter,
+        counts={"standard": 50_000, "large": 500_000},
+        storage="generic_metrics_counters_raw",
+        topic="snuba-generic-metrics",
+        table="generic_metric_counters_raw_local",
+        rollups=(
+            "generic_metric_counters_aggregated_local",
+            "generic_metric_counters_meta_local",
+            "generic_metric_counters_meta_tag_values_local",
+        ),
+        output_topics=(
+            "snuba-generic-metrics-counters-commit-log",
+            "snuba-dead-letter-generic-metrics",
+        ),
+        headers=(("metric_type", "c"),),
     ),
 )
 
