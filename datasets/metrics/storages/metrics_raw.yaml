@@ -1,0 +1,27 @@
+kind: storage
+name: metrics_raw
+description: A bucket of a counter, a set or a distribution. Sentry has turned every name and tag into a number.
+table:
+  name: metrics_raw_v2_local
+  engine: MergeTree
+  partition_by: toStartOfInterval(timestamp, toIntervalDay(3))
+  order_by: [use_case_id, metric_type, org_id, project_id, metric_id, timestamp]
+  ttl: timestamp + toIntervalDay(7)
+  settings: { index_granularity: 8192 }
+stream: { topic: snuba-metrics, consumer_group: snuba-metrics-consumers }
+columns:
+  use_case_id: { type: LowCardinality(String), missing: sessions }
+  org_id: UInt64
+  project_id: UInt64
+  metric_id: UInt64
+  timestamp: DateTime
+  tags: Nested(key UInt64, value UInt64)
+  metric_type: { type: LowCardinality(String), from: type }
+  set_values: { type: Array(UInt64), from: pending }
+  count_value: { type: Float64, from: pending }
+  distribution_values: { type: Array(Float64), from: pending }
+  materialization_version: { type: UInt8, from: pending }
+  retention_days: { type: UInt16, from: pending }
+  partition: { type: UInt16, from: messagePartition() }
+  offset: { type: UInt64, from: messageOffset() }
+  timeseries_id: { type: UInt32, from: pending }
