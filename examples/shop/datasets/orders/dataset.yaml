@@ -1,0 +1,5 @@
+kind: dataset
+name: orders
+description: The orders of many shops, each shop a tenant.
+entities: [orders]
+default: true

@@ -1,0 +1,74 @@
+//! Messages in, and the same values out.
+
+use nitrox_testkit::{Kafka, eventually, unique};
+use serde_json::{Value, json};
+
+use crate::SHOP;
+
+fn order(shop: &str) -> Value {
+    json!({
+        "shop": shop, "placed_at": "2024-01-02T04:04:05.678+01:00", "status": "refunded", "total": 19.99,
+        "points": -20, "gift": true, "delivery": { "date": "2024-01-05" }, "attributes": { "channel": "app", "n": 1 },
+    })
+}
+
+fn in_january(shop: &str, time: &str) -> String {
+    format!("WHERE shop = '{shop}' AND {time} >= toDateTime('2024-01-01') AND {time} < toDateTime('2024-02-01')")
+}
+
+#[test]
+fn every_type_comes_back_as_it_was_posted() {
+    let api = SHOP.database().migrated().api();
+    api.ingest("orders", [order("acme"), order("zenith")]);
+    let columns = "placed_at, status, total, items, points, gift, country, deliver_on, attributes, channel";
+    let response = api.query("orders", &format!("MATCH (orders) SELECT {columns} {}", in_january("acme", "placed_at")));
+    let expected = json!([{
+        "placed_at": "2024-01-02T03:04:05.678000+00:00", "status": "refunded", "total": 19.99, "items": 1,
+        "points": -20, "gift": true, "country": null, "deliver_on": "2024-01-05T00:00:00+00:00",
+        "attributes": { "channel": "app", "n": "1" }, "channel": "app",
+    }]);
+    assert_eq!(response.expect(200).json()["data"], expected);
+}
+
+#[test]
+fn a_value_that_its_type_cannot_hold_is_refused() {
+    let database = SHOP.database().migrated();
+    let api = database.api();
+    let misfits = [
+        ("status", json!("lost")),
+        ("total", json!("0.001")),
+        ("total", json!(10_000_000_000_u64)),
+        ("items", json!(65_536)),
+        ("gift", json!(2)),
+        ("placed_at", json!("2024-02-30T00:00:00Z")),
+        ("attributes", json!("web")),
+    ];
+    for (field, value) in misfits {
+        let mut message = order("acme");
+        message[field] = value;
+        assert_eq!(api.post("/ingest/orders", message.to_string()).error(400, "invalid_message")["field"], field);
+    }
+    assert_eq!(database.count("orders_local"), 0);
+}
+
+#[test]
+fn a_hook_fills_a_column_or_refuses_the_message() {
+    let api = SHOP.database().migrated().api();
+    let launch = |version| json!({ "shop": "acme", "timestamp": "2024-01-02T03:04:05Z", "version": version });
+    api.ingest("launches", ["2.1.0", "2.0.3+build.7", "2.2.0-beta.3"].map(launch));
+    let refused = api.post("/ingest/launches", launch("2.x").to_string());
+    refused.expect_error(400, "invalid_message", "not a semantic version");
+
+    let query = format!("MATCH (launches) SELECT count() BY track {} ORDER BY track", in_january("acme", "timestamp"));
+    assert_eq!(api.rows("app", &query), json!([["beta", 1], ["stable", 2]]));
+}
+
+#[test]
+fn orders_from_kafka_reach_the_last_rollup() {
+    let (kafka, shop) = (Kafka::start(), unique("shop"));
+    kafka.produce("orders", [order(&shop), order(&shop)]);
+    let server = SHOP.database().migrated().serve(&kafka, "orders");
+    let query = format!("MATCH (orders) SELECT count(), sum(total) {}", in_january(&shop, "placed_at"));
+    eventually("both orders are summed", || server.rows("orders", &query) == json!([[2, 39.98]]));
+    assert_eq!(server.query("orders", &query).table(), "orders_daily_local");
+}

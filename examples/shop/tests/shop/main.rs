@@ -1,0 +1,9 @@
+//! Tests of the built server, on the embedded ClickHouse.
+
+mod generate;
+mod ingestion;
+mod rollups;
+
+use nitrox_testkit::Nitrox;
+
+static SHOP: Nitrox = Nitrox::at(env!("CARGO_BIN_EXE_shop"));
