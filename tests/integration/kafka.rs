@@ -53,17 +53,33 @@ impl Stream {
 }
 
 #[test]
-fn a_batch_closes_when_it_is_full_or_the_consumer_stops() {
+fn a_batch_closes_when_it_is_full() {
     let stream = Stream::new();
     stream.produce(0..7);
-    let mut consumer = stream.consumer().args(AN_HOUR).args(["--max-batch-size", "3"]).start();
+    let _consumer = stream.consumer().args(AN_HOUR).args(["--max-batch-size", "3"]).start();
     stream.wait_for_commit(6);
     assert_eq!(stream.stored(), json!([0, 1, 2, 3, 4, 5]));
+}
 
-    // The last message came in the same fetch as the others, so the consumer has it in hand.
+#[test]
+fn stopping_stores_and_commits_the_open_batch() {
+    let stream = Stream::new();
+    stream.produce(0..1);
+    let mut consumer = stream.consumer().args(AN_HOUR).args(["--auto-offset-reset", "latest"]).start();
+    // Under `latest` it commits the place of the first message that it reads, which shows that a batch is open.
+    let mut next = 0;
+    eventually("the consumer has a message", || {
+        next += 1;
+        stream.produce(next..next + 1);
+        stream.committed().is_some()
+    });
+    let first = stream.committed().unwrap();
+    assert_eq!(stream.stored(), json!([]));
+
     assert!(consumer.stop().status.success());
-    assert_eq!(stream.stored(), json!([0, 1, 2, 3, 4, 5, 6]));
-    assert_eq!(stream.committed(), Some(7));
+    let end = stream.committed().unwrap();
+    assert!(0 < first && first < end, "{first}..{end}");
+    assert_eq!(stream.stored(), (first..end).collect::<Value>());
 }
 
 #[test]
