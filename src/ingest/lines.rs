@@ -57,8 +57,22 @@ pub(crate) fn decode(
         match (batch.add(&message, Extras::default), on_invalid) {
             (Ok(()), _) => {}
             (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &Extras::default(), &invalid),
-            (Err(invalid), OnInvalid::Refuse) => return Err(Error::Invalid(number, invalid)),
+            (Err(invalid), OnInvalid::Refuse) => {
+                let advice = advice(payload).filter(|_| messages == 1);
+                let advised = advice.map(|advice| Invalid::new(format!("{invalid}; {advice}")));
+                return Err(Error::Invalid(number, advised.unwrap_or(invalid)));
+            }
         }
     }
     Ok(batch.seal())
+}
+
+/// What to do about an invalid first line that shows the whole body to be in another form.
+fn advice(line: &[u8]) -> Option<&'static str> {
+    match line {
+        [0x1f, 0x8b, ..] => Some("send gzip with `Content-Encoding: gzip`"),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => Some("send zstd with `Content-Encoding: zstd`"),
+        [b'[' | b'{'] | [b'[', b'{', ..] => Some("send one whole message on each line, with no list around them"),
+        _ => line.contains(&b'\r').then_some("end lines with LF or CRLF"),
+    }
 }

@@ -114,6 +114,21 @@ fn an_invalid_line_is_named_and_nothing_is_stored() {
 }
 
 #[test]
+fn a_body_in_another_form_is_told_what_to_change() {
+    let (one, two) = (view(112, 1), view(112, 2));
+    let bodies = [
+        (json!([one, two]).to_string().into_bytes(), "one whole message on each line"),
+        (format!("{one:#}").into_bytes(), "one whole message on each line"),
+        (format!("{one}\r{two}\r").into_bytes(), "LF or CRLF"),
+        (gzip(&one.to_string()), "Content-Encoding: gzip"),
+        (zstd(&one.to_string()), "Content-Encoding: zstd"),
+    ];
+    for (body, advice) in bodies {
+        post(body).expect_error(400, "invalid_message", advice);
+    }
+}
+
+#[test]
 fn invalid_lines_can_be_set_aside_instead() {
     // It fails at a late column, after the earlier ones have taken its values.
     let invalid = page_view(107, json!({ "request": { "path": "/invalid" }, "duration_ms": "slow" }));
