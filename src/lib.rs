@@ -32,8 +32,8 @@ pub mod hooks {
 pub mod generated {
     pub use nitrox_decode::columns::Column as Buffer;
     pub use nitrox_decode::{
-        Columns, Context, Decoder, Fate, FromValue, IntoValue, Invalid, Result, Value, columns, functions, json, pairs,
-        scalars,
+        Columns, Context, Decoder, Fate, FromValue, IntoValue, Invalid, Result, RowCount, Style, Value, columns,
+        functions, json, pairs, scalars,
     };
     pub use nitrox_language::{Aliased, Call, Expr, Lambda, Literal, Real, Subscript, Type};
     pub use nitrox_planner::catalog::*;

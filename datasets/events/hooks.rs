@@ -8,42 +8,30 @@ const SPECIAL_CONTEXTS: [&str; 3] = ["flags", "replay", "trace"];
 /// The fields of the trace context that are searched, in the order in which they are stored.
 const TRACE_FIELDS: [&str; 6] = ["client_sample_rate", "op", "span_id", "status", "trace_id", "parent_span_id"];
 
-/// `{"os": {"name": "Linux"}}` as the pair `os.name`, `Linux`: sorted, and then those of the trace.
+/// The contexts that are stored, and their fields, both sorted. The trace comes last.
 /// The user's place takes that of any context called `geo`.
-pub(crate) fn error_contexts<'a>(
-    cx: &Context<'a>,
-    contexts: Value<'a>,
-    geo: Value<'a>,
-) -> Result<Vec<(&'a str, Value<'a>)>> {
+pub(crate) fn error_contexts<'a>(cx: &Context<'a>, contexts: Value<'a>, geo: Value<'a>) -> Result<Value<'a>> {
     let user_geo = (!geo.entries()?.is_empty()).then_some(("geo", geo));
     let is_flattened =
         |(name, _): &(&str, Value<'_>)| !SPECIAL_CONTEXTS.contains(name) && (*name != "geo" || user_geo.is_none());
-    let mut fields = Vec::with_capacity(32);
+    let mut stored = Vec::with_capacity(8);
     for (name, context) in contexts.entries()?.iter().copied().filter(is_flattened).chain(user_geo) {
-        fields.extend(
-            context.entries()?.iter().filter(|(key, _)| *key != "type").map(|&(key, value)| (name, key, value)),
-        );
+        let fields = cx.arena.alloc_slice_copy(context.entries()?);
+        fields.sort_unstable_by_key(|(key, _)| *key);
+        stored.push((name, Value::Object(fields)));
     }
-    fields.sort_unstable_by_key(|&(name, key, _)| (name, key));
+    stored.sort_unstable_by_key(|(name, _)| *name);
 
     let trace = contexts.get("trace")?;
-    for key in TRACE_FIELDS {
-        fields.push(match trace.get(key)? {
-            Value::Text(id) if key == "trace_id" => {
-                ("trace", key, Value::Text(cx.arena.text(&id.replace('-', "").to_lowercase())))
-            }
-            value => ("trace", key, value),
-        });
-    }
-    let pair = |(name, key, value)| {
-        let value = match value {
-            Value::Bool(truth) => Value::Text(if truth { "True" } else { "False" }),
-            Value::Absent | Value::Null | Value::List(_) | Value::Object(_) => return None,
-            scalar => scalar,
+    let mut fields = TRACE_FIELDS.map(|key| (key, Value::Absent));
+    for (key, value) in &mut fields {
+        *value = match trace.get(key)? {
+            Value::Text(id) if *key == "trace_id" => Value::Text(cx.arena.text(&id.replace('-', "").to_lowercase())),
+            other => other,
         };
-        Some((cx.concat(&[name, ".", key]), value))
-    };
-    Ok(fields.into_iter().filter_map(pair).collect())
+    }
+    stored.push(("trace", cx.object(fields)));
+    Ok(cx.object(stored))
 }
 
 /// Whether any exception was raised on the main thread, if the event says enough to tell.

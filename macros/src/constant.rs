@@ -87,7 +87,7 @@ enums! {
         DateTime(a), DateTime64(a, b), IPv4, IPv6, Enum(a, b), Nullable(a), LowCardinality(a), Array(a),
         Map(a, b), Tuple(a), Nested(a), Other(a)
     }
-    Value<'_> { Absent, Null, Bool(a), UInt(a), Int(a), Float(a), Text(a), List(a), Object(a) }
+    Value<'_> { Absent, Null, Bool(a), UInt(a), Int(a), Huge(a), Float(a), Text(a), List(a), Object(a) }
 
     Meaning<'_> { Stored, Computed(a), Bucket(a) }
     When<'_> { Exact, Eventual, OlderThan(a), ReferrerStartsWith(a) }

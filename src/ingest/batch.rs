@@ -7,7 +7,7 @@ use bytes::Bytes;
 use nitrox_decode::{Columns, Context, Decoder, Fate, Invalid, Origin, write_block};
 use nitrox_language::Arena;
 use nitrox_planner::sql::Printer;
-use rdkafka::message::BorrowedHeaders;
+use rdkafka::message::{BorrowedHeaders, Headers};
 use uuid::Uuid;
 
 use super::set_aside::{self, SetAside};
@@ -21,11 +21,17 @@ pub(crate) struct Message<'a> {
     pub(crate) topic: &'a str,
 }
 
-/// What else Kafka has of a message. It is looked up only for one that is set aside.
+/// What else Kafka has of a message. It is looked up only for one that is set aside, or for a rule on a header.
 #[derive(Default)]
 pub(crate) struct Extras<'a> {
     pub(crate) key: &'a [u8],
     pub(crate) headers: Option<&'a BorrowedHeaders>,
+}
+
+impl<'a> Extras<'a> {
+    fn header(&self, name: &str) -> Option<&'a [u8]> {
+        self.headers?.iter().find(|header| header.key == name)?.value
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -67,13 +73,11 @@ impl Batch {
     }
 
     /// An invalid message leaves the batch as it was.
-    pub(crate) fn add<'m>(
-        &mut self,
-        message: &Message<'_>,
-        extras: impl FnOnce() -> Extras<'m>,
-    ) -> Result<(), Invalid> {
+    pub(crate) fn add<'m>(&mut self, message: &Message<'_>, extras: impl Fn() -> Extras<'m>) -> Result<(), Invalid> {
         self.arena.reset();
-        let (cx, decoder) = (Context { arena: &self.arena, origin: message.origin }, &mut self.decoder);
+        let header = |name: &str| extras().header(name);
+        let cx = Context { headers: &header, ..Context::new(&self.arena, message.origin, self.clock) };
+        let decoder = &mut self.decoder;
         // Hooks are users' code, and one message must not stop a stream.
         let decoded = catch_unwind(AssertUnwindSafe(|| decoder.decode(&cx, message.payload)));
         match decoded.unwrap_or_else(|_| Err(Invalid::new("a hook panicked"))) {

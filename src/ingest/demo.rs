@@ -1,7 +1,7 @@
 //! Generated data for `dev --demo`, from the templates in each dataset's `demo` folder.
 //!
-//! A template is text with placeholders: `{{time}}`, `{{hex16}}`, `{{hex32}}`, a range like
-//! `{{1..20}}`, choices like `{{a|b}}`, and `{{start}}` and `{{end}}` for the last day.
+//! A template is text with placeholders: `{{time}}`, the same in Unix `{{seconds}}`, `{{hex16}}`, `{{hex32}}`,
+//! a range like `{{1..20}}`, choices like `{{a|b}}`, and `{{start}}` and `{{end}}` for the last day.
 
 use std::fs;
 use std::ops::Range;
@@ -66,6 +66,7 @@ fn fill(mut template: &str, now: i64, random: &mut Rng) -> String {
         text += before;
         text += &match (placeholder, range.filter(|range| !range.is_empty())) {
             ("time", _) => iso(now) + "Z",
+            ("seconds", _) => now.to_string(),
             ("start", _) => iso(start),
             ("end", _) => iso(end),
             ("hex16", _) => format!("{:016x}", random.u64(..)),

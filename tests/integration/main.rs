@@ -6,6 +6,7 @@ mod functions;
 mod http;
 mod ingest;
 mod kafka;
+mod messages;
 mod migrate;
 mod relay;
 mod snql;

@@ -1,13 +1,11 @@
 //! The interface of a generated decoder, and the Native block that its columns become.
 
-use nitrox_language::Arena;
-
 use crate::columns::{Column, write_length, write_text};
-use crate::{Result, Value};
+use crate::{Context, Result};
 
 /// Turns the messages of one storage into rows, and holds the rows.
 pub trait Decoder: Columns {
-    /// Appends the message's row. After an error some columns may be a row longer than the others.
+    /// Appends the message's rows. After an error the columns may hold parts of them.
     fn decode<'a>(&mut self, cx: &Context<'a>, payload: &'a [u8]) -> Result<Fate>;
 }
 
@@ -24,36 +22,6 @@ pub enum Fate {
     Skipped,
     /// It asks for a change to rows that are already stored.
     Replacement,
-}
-
-/// Where a message came from. A message posted over HTTP is in partition 0, at its line's number.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Origin {
-    pub partition: i32,
-    pub offset: i64,
-    /// Kafka's timestamp, or else the batch's, in Unix seconds.
-    pub time: i64,
-}
-
-/// What is at hand while one message is decoded. A hook gets it by taking it as its first argument.
-pub struct Context<'a> {
-    /// Freed when the message is done.
-    pub arena: &'a Arena,
-    pub origin: Origin,
-}
-
-impl<'a> Context<'a> {
-    pub fn list(&self, items: &[Value<'a>]) -> Value<'a> {
-        Value::List(self.arena.slice(items))
-    }
-
-    /// Joins texts without leaving the arena.
-    pub fn concat(&self, parts: &[&str]) -> &'a str {
-        let length = parts.iter().map(|part| part.len()).sum();
-        let mut text = bumpalo::collections::String::with_capacity_in(length, self.arena);
-        parts.iter().for_each(|part| text.push_str(part));
-        text.into_bump_str()
-    }
 }
 
 /// Moves the `rows` rows of `columns` into a block of ClickHouse's Native format.

@@ -32,6 +32,8 @@ impl Invalid {
             Value::Absent => return Self::new(format!("expected {expected}, but it is missing")),
             Value::List(_) => "a list".to_owned(),
             Value::Object(_) => "an object".to_owned(),
+            Value::Huge(digits) if digits.len() <= QUOTED => digits.to_owned(),
+            Value::Float(float) if !float.is_finite() => float.to_string(),
             Value::Text(text) if text.len() > QUOTED => {
                 Value::Text(&text[..text.floor_char_boundary(QUOTED)]).to_json() + "..."
             }

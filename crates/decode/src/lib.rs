@@ -2,22 +2,25 @@
 //! parts some column reads, and each column's buffer converts its part to ClickHouse's Native
 //! encoding. The rule for each kind of value is written once, in [`scalars`].
 //!
-//! Nothing here does I/O or reads a clock: the same message and [`Origin`] give the same row.
+//! Nothing here does I/O or reads a clock: the same message and [`Context`] give the same rows.
 
 pub mod columns;
+mod context;
 mod convert;
 mod decoder;
 pub mod functions;
 mod invalid;
 pub mod json;
 pub mod pairs;
+mod rows;
 pub mod scalars;
+mod style;
 mod value;
 
+pub use context::{Context, Headers, Origin};
 pub use convert::{FromValue, IntoValue};
-pub use decoder::{Columns, Context, Decoder, Fate, Origin, write_block};
+pub use decoder::{Columns, Decoder, Fate, write_block};
 pub use invalid::{Invalid, Result};
+pub use rows::RowCount;
+pub use style::Style;
 pub use value::Value;
-
-/// The text of [`functions`]. Definitions are checked against its signatures, as against a hook's.
-pub const FUNCTIONS_SOURCE: &str = include_str!("functions.rs");

@@ -17,6 +17,8 @@ pub enum Value<'a> {
     UInt(u64),
     /// Below zero.
     Int(i64),
+    /// An integer that does not fit in 64 bits, as the message writes it.
+    Huge(&'a str),
     Float(f64),
     Text(&'a str),
     List(&'a [Self]),
@@ -104,15 +106,25 @@ impl<'a> Value<'a> {
         Ok(Self::List(values.into_bump_slice()))
     }
 
-    /// Text as it is, and any other value but null as JSON.
+    /// Text as it is, and any other value but null in the storage's [`Style`](crate::Style).
     #[inline]
     pub fn to_text(self, cx: &Context<'a>) -> Option<&'a str> {
         match self {
             Self::Text(text) => Some(text),
             Self::Absent | Self::Null => None,
-            Self::Bool(value) => Some(if value { "true" } else { "false" }),
-            other => Some(cx.arena.text(&other.to_json())),
+            other => Some(cx.style.spell(cx.arena, other)),
         }
+    }
+
+    /// What `table`, an object, has for this value's text. Null stays null.
+    #[inline]
+    pub fn translate(self, cx: &Context<'a>, table: Self) -> Result<Self> {
+        let Some(text) = self.to_text(cx) else { return Ok(self) };
+        let entries = table.entries()?;
+        entries.iter().find(|(name, _)| *name == text).map(|(_, value)| *value).ok_or_else(|| {
+            let names: std::vec::Vec<_> = entries.iter().map(|(name, _)| *name).collect();
+            Invalid::expected(&format!("one of {names:?}"), self)
+        })
     }
 
     /// Compact, and with the keys of objects sorted.
@@ -125,7 +137,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Absent | Self::Null => "null",
             Self::Bool(_) => "boolean",
-            Self::UInt(_) | Self::Int(_) | Self::Float(_) => "number",
+            Self::UInt(_) | Self::Int(_) | Self::Huge(_) | Self::Float(_) => "number",
             Self::Text(_) => "string",
             Self::List(_) => "array",
             Self::Object(_) => "object",
@@ -149,6 +161,7 @@ impl Serialize for Value<'_> {
             Self::Bool(value) => out.serialize_bool(value),
             Self::UInt(value) => out.serialize_u64(value),
             Self::Int(value) => out.serialize_i64(value),
+            Self::Huge(digits) => out.serialize_f64(digits.parse().unwrap_or(f64::NAN)),
             Self::Float(value) => out.serialize_f64(value),
             Self::Text(text) => out.serialize_str(text),
             Self::List(items) => out.collect_seq(items),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use nitrox_decode::Style;
 use nitrox_decode::Value;
 use nitrox_language::Type;
 
@@ -11,10 +12,14 @@ pub struct Decoder<'a> {
     pub storage: usize,
     /// The hook that reads a message's bytes, if they are not JSON.
     pub parser: Option<Function<'a>>,
+    pub style: Style,
     pub wanted: Wanted<'a>,
-    /// Worked out first, in order. The first is the root that other paths start from.
+    /// The first is the root that other paths start from. Each reads only those before it.
     pub names: Vec<Labelled<'a>>,
+    /// The name that stands for each item of its reading in turn, where a message makes many rows.
+    pub rows: Option<usize>,
     pub rules: Vec<(Verdict, Labelled<'a>)>,
+    pub schedule: Schedule,
     /// Nested columns come first, since promoted columns read their pairs.
     pub nested: Vec<Nested<'a>>,
     pub slots: Vec<Slot<'a>>,
@@ -24,14 +29,39 @@ pub struct Decoder<'a> {
     pub demo: Option<&'a Path>,
 }
 
+/// What is done before the columns are read, in order.
+#[derive(Debug, Default)]
+pub struct Schedule {
+    pub before_parsing: Vec<Task>,
+    pub for_message: Vec<Task>,
+    pub for_row: Vec<Task>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    /// Work out one of [`Decoder::names`].
+    Name(usize),
+    /// Test one of [`Decoder::rules`].
+    Rule(usize),
+}
+
 /// The parts of a message, or of a part of it, that are read.
 #[derive(Debug, Default)]
 pub struct Wanted<'a> {
     pub whole: bool,
+    /// Whether it is read as the text that the message has for it.
+    pub raw: bool,
     /// Keys of an object or, where they are numbers, places in a list.
     pub keys: BTreeMap<&'a str, Self>,
     /// What is read of every item of a list.
     pub each: Option<Box<Self>>,
+}
+
+impl Wanted<'_> {
+    pub fn is_whole(&self) -> bool {
+        // An item that is wanted both for its place and as one of all would need the two merged.
+        self.whole || self.each.is_some() && self.keys.keys().any(|key| key.parse::<usize>().is_ok())
+    }
 }
 
 /// A value worked out from a message.
@@ -75,8 +105,13 @@ pub enum Form {
     And,
     Or,
     Coalesce,
+    IfMissing,
     List,
     Concat,
+    /// A path, whose value the parser leaves as text.
+    Raw,
+    /// A value, and the object in which to look it up.
+    Translate,
 }
 
 /// A Rust function that a reading calls.

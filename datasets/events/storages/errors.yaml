@@ -34,7 +34,6 @@ message:
     thread_ids: threads.values.*.id
     thread_is_main: threads.values.*.main
     trace: data.contexts.trace
-    retention: toUInt16(retention_days)
   rules:
     - require: envelope_version = 2
     - require: project_id IS NOT NULL
@@ -51,8 +50,8 @@ columns:
   environment: { type: LowCardinality(Nullable(String)), promoted_from: "tags[environment]" }
   release: { type: LowCardinality(Nullable(String)), promoted_from: "tags[sentry:release]", index: bloom_filter }
   dist: { type: LowCardinality(Nullable(String)), promoted_from: "tags[sentry:dist]" }
-  ip_address_v4: { type: Nullable(IPv4), from: person.ip_address, invalid: null }
-  ip_address_v6: { type: Nullable(IPv6), from: "if(isIPv6String(person.ip_address), person.ip_address, null)" }
+  ip_address_v4: { type: Nullable(IPv4), from: toIPv4OrNull(person.ip_address) }
+  ip_address_v6: { type: Nullable(IPv6), from: toIPv6OrNull(person.ip_address) }
   user: { type: String, promoted_from: "tags[sentry:user]", default: "", empty_is_null: true }
   user_hash: { type: UInt64, materialized: cityHash64(user) }
   user_id: { type: Nullable(String), from: person.id }
@@ -70,7 +69,9 @@ columns:
     from: data.contexts.flags.values
     fields: { key: { from: flag }, value: { from: result } }
     hash_index: true
-  contexts: { type: "Nested(key String, value String)", from: "error_contexts(data.contexts, person.geo)" }
+  contexts:
+    type: Nested(key String, value String)
+    from: context_fields(error_contexts(data.contexts, person.geo))
   transaction_name: { type: LowCardinality(String), promoted_from: "tags[transaction]", default: "" }
   transaction_hash: { type: UInt64, materialized: cityHash64(transaction_name) }
   span_id:
@@ -79,8 +80,7 @@ columns:
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset(), codec: [DoubleDelta, LZ4] }
   message_timestamp: { type: DateTime, from: messageTime() }
-  # Few values, because each makes partitions of its own.
-  retention_days: { type: UInt16, from: "multiIf(lessOrEquals(retention, 30), 30, equals(retention, 60), 60, 90)" }
+  retention_days: { type: UInt16, from: standard_retention(retention_days) }
   deleted: { type: UInt8, unfilled: true }
   group_id: { type: UInt64, index: minmax }
   primary_hash: { type: UUID, from: "coalesce(toUUIDOrNull(primary_hash), MD5(primary_hash))", shown_as: hex }

@@ -8,12 +8,17 @@ table:
   ttl: timestamp + toIntervalDay(1)
   settings: { index_granularity: 8192 }
 stream: { topic: profiles-call-tree, consumer_group: snuba-consumers }
+message:
+  names:
+    row: arrayJoin(functions)
+  rules:
+    - require: functions IS NOT NULL
 columns:
   project_id: UInt64
   transaction_name: String
   timestamp: DateTime
-  end_timestamp: { type: Nullable(DateTime64(6)), from: pending, codec: DoubleDelta }
-  start_timestamp: { type: Nullable(DateTime64(6)), from: pending, codec: DoubleDelta }
+  end_timestamp: { type: Nullable(DateTime64(6)), from: "truncate(end_timestamp, 6)", codec: DoubleDelta }
+  start_timestamp: { type: Nullable(DateTime64(6)), from: "truncate(start_timestamp, 6)", codec: DoubleDelta }
   depth: { type: UInt32, unfilled: true }
   parent_fingerprint: { type: UInt64, unfilled: true }
   fingerprint: { type: UInt64, from: row.fingerprint }
@@ -28,7 +33,7 @@ columns:
   release: LowCardinality(Nullable(String))
   dist: { type: LowCardinality(Nullable(String)), from: "''" }
   transaction_op: { type: LowCardinality(String), unfilled: true }
-  transaction_status: { type: UInt8, from: pending, default: 2 }
+  transaction_status: { type: UInt8, from: toUInt8(0), default: 2 }
   http_method: { type: LowCardinality(Nullable(String)), unfilled: true }
   browser_name: { type: LowCardinality(Nullable(String)), from: "''" }
   device_classification: { type: UInt8, unfilled: true }

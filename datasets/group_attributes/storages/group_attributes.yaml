@@ -26,7 +26,7 @@ columns:
   owner_ownership_rule_team_id: Nullable(UInt64)
   owner_codeowners_user_id: Nullable(UInt64)
   owner_codeowners_team_id: Nullable(UInt64)
-  deleted: { type: UInt8, from: pending, missing: 0 }
+  deleted: { type: UInt8, from: toBool(group_deleted), missing: 0 }
   message_timestamp: { type: DateTime, from: messageTime() }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }

@@ -9,6 +9,11 @@ table:
   ttl: timestamp + toIntervalDay(7)
   settings: { index_granularity: 8192 }
 stream: { topic: snuba-metrics, consumer_group: snuba-metrics-consumers }
+message:
+  names:
+    tags: toMap(tags)
+  rules:
+    - require: value IS NOT NULL
 columns:
   use_case_id: { type: LowCardinality(String), missing: sessions }
   org_id: UInt64
@@ -16,12 +21,12 @@ columns:
   metric_id: UInt64
   timestamp: DateTime
   tags: Nested(key UInt64, value UInt64)
-  metric_type: { type: LowCardinality(String), from: type }
-  set_values: { type: Array(UInt64), from: pending }
-  count_value: { type: Float64, from: pending }
-  distribution_values: { type: Array(Float64), from: pending }
-  materialization_version: { type: UInt8, from: pending }
-  retention_days: { type: UInt16, from: pending }
+  metric_type: { type: LowCardinality(String), from: type, translate: { c: counter, s: set, d: distribution } }
+  set_values: { type: Array(UInt64), from: "if(equals(type, 's'), value, null)" }
+  count_value: { type: Float64, from: "if(equals(type, 'c'), value, 0)" }
+  distribution_values: { type: Array(Float64), from: "if(equals(type, 'd'), value, null)" }
+  materialization_version: { type: UInt8, from: toUInt8(4) }
+  retention_days: { type: UInt16, from: standard_retention(retention_days) }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }
-  timeseries_id: { type: UInt32, from: pending }
+  timeseries_id: { type: UInt32, from: "timeseries_id(org_id, project_id, metric_id, tags)" }

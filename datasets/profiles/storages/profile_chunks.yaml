@@ -14,9 +14,9 @@ columns:
   project_id: UInt64
   profiler_id: { type: UUID, shown_as: hex }
   chunk_id: { type: UUID, shown_as: hex }
-  start_timestamp: { type: DateTime64(6), from: pending, codec: DoubleDelta }
-  end_timestamp: { type: DateTime64(6), from: pending, codec: DoubleDelta }
+  start_timestamp: { type: DateTime64(6), from: "truncate(start_timestamp, 6)", codec: DoubleDelta }
+  end_timestamp: { type: DateTime64(6), from: "truncate(end_timestamp, 6)", codec: DoubleDelta }
   environment: LowCardinality(Nullable(String))
-  retention_days: { type: UInt16, from: pending }
+  retention_days: { type: UInt16, from: standard_retention(retention_days) }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }

@@ -32,6 +32,6 @@ columns:
   transaction_name: LowCardinality(String)
   version_name: String
   version_code: String
-  retention_days: { type: UInt16, from: pending }
+  retention_days: { type: UInt16, from: standard_retention(retention_days) }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }

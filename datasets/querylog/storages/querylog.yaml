@@ -10,7 +10,7 @@ table:
 stream: { topic: snuba-queries, consumer_group: snuba-consumers }
 columns:
   request_id: { type: UUID, from: request.id, codec: NONE }
-  request_body: { type: String, from: pending, codec: LZ4HC(0) }
+  request_body: { type: String, from: rawJSON(request.body), codec: LZ4HC(0) }
   referrer: { type: LowCardinality(String), from: request.referrer }
   dataset: LowCardinality(String)
   projects: { type: Array(UInt64), index: bloom_filter }
@@ -31,9 +31,9 @@ columns:
     from: query_list
     fields:
       sql: { codec: LZ4HC(0) }
-      trace_id: { from: pending, missing: 00000000-0000-0000-0000-000000000000 }
-      duration_ms: { from: pending, missing: 0 }
-      stats: { from: pending, codec: LZ4HC(0) }
+      trace_id: { from: "nullIf(trace_id, '')", missing: 00000000-0000-0000-0000-000000000000 }
+      duration_ms: { from: floor(result_profile.elapsed * 1000), missing: 0 }
+      stats: { from: complete_stats(stats), codec: LZ4HC(0) }
       final: { from: stats.final, missing: 0 }
       cache_hit: { from: stats.cache_hit, missing: 0 }
       sample: { from: stats.sample, only: number, missing: 0, invalid: 0 }
@@ -45,15 +45,21 @@ columns:
       consistent: { from: stats.consistent, missing: 0 }
       all_columns:
         from: profile.all_columns
+        default_as: arrayResize(array(array('')), length(clickhouse_queries.sql))
       or_conditions:
         from: profile.multi_level_condition
         missing: 0
+        default_as: arrayResize(array(0), length(clickhouse_queries.sql))
       where_columns:
         from: profile.where_profile.columns
+        default_as: arrayResize(array(array('')), length(clickhouse_queries.sql))
       where_mapping_columns:
         from: profile.where_profile.mapping_cols
+        default_as: arrayResize(array(array('')), length(clickhouse_queries.sql))
       groupby_columns:
         from: profile.groupby_cols
+        default_as: arrayResize(array(array('')), length(clickhouse_queries.sql))
       array_join_columns:
         from: profile.array_join_cols
+        default_as: arrayResize(array(array('')), length(clickhouse_queries.sql))
       bytes_scanned: { from: result_profile.progress_bytes, missing: 0 }

@@ -12,8 +12,28 @@ prewhere: [environment]
 query_settings: { max_execution_time: 25, timeout_before_checking_execution_speed: 0 }
 stream: { topic: ingest-replay-events, consumer_group: snuba-consumers }
 
+message:
+  names:
+    body: parseJSON(payload)
+    # One of these five is not null.
+    segment: if(equals(body.type, 'replay_event'), body, null)
+    link: if(equals(body.type, 'event_link'), body, null)
+    viewing: if(equals(body.type, 'replay_viewed'), body, null)
+    clicked: if(equals(body.type, 'replay_actions'), body, null)
+    tapped: if(equals(body.type, 'replay_tap'), body, null)
+    row: arrayJoin(multiIf(isNotNull(clicked), body.clicks, isNotNull(tapped), body.taps, array(body)))
+    click: if(isNotNull(clicked), row, null)
+    tap: if(isNotNull(tapped), row, null)
+    person: segment.user
+    ipv4: toIPv4OrNull(person.ip_address)
+    ipv6: toIPv6OrNull(person.ip_address)
+    contexts: segment.contexts
+    tags: toMap(segment.tags)
+  rules:
+    - require: body.type IN tuple('replay_event', 'event_link', 'replay_viewed', 'replay_actions', 'replay_tap')
+
 columns:
-  replay_id: { type: UUID, from: pending }
+  replay_id: { type: UUID, from: "coalesce(segment.replay_id, replay_id)" }
   debug_id: { type: UUID, from: link.debug_id, missing: 00000000-0000-0000-0000-000000000000 }
   count_info_events:
     type: UInt8
@@ -36,7 +56,10 @@ columns:
   # Rows of a replay with the same hash replace one another: a segment sent twice, or a person's second viewing.
   event_hash:
     type: UUID
-  segment_id: { type: Nullable(UInt16), from: pending }
+    from: >-
+      if(isNotNull(viewing), uuid_of_number(viewing.viewed_by_id),
+        coalesce(row.event_hash, MD5(segment.segment_id), MD5(segment)))
+  segment_id: { type: Nullable(UInt16), from: toUInt16OrNull(toUInt32(segment.segment_id)) }
   trace_ids: { type: Array(UUID), from: segment.trace_ids }
   _trace_ids_hashed:
     { type: Array(UInt64), materialized: "arrayMap((`t`) -> cityHash64(`t`), trace_ids)", index: bloom_filter() }
@@ -54,11 +77,12 @@ columns:
   platform: { type: LowCardinality(String), from: segment.platform, missing: "" }
   environment:
     type: LowCardinality(Nullable(String))
+    from: coalesce(segment.environment, clicked.environment, tapped.environment, '')
   release: { type: Nullable(String), from: segment.release, missing: "" }
   dist: { type: Nullable(String), from: segment.dist, missing: "" }
   ip_address_v4: { type: Nullable(IPv4), from: ipv4, index: bloom_filter() }
   ip_address_v6: { type: Nullable(IPv6), from: ipv6 }
-  user: { type: Nullable(String), from: pending }
+  user: { type: Nullable(String), from: "coalesce(person.id, person.username, person.email, ipv4, ipv6, '')" }
   user_id: { type: Nullable(String), from: person.id, missing: "", index: bloom_filter() }
   user_name: { type: Nullable(String), from: person.username, missing: "" }
   user_email: { type: Nullable(String), from: person.email, missing: "", index: bloom_filter() }
@@ -82,6 +106,7 @@ columns:
   sdk_version: { type: LowCardinality(Nullable(String)), from: segment.sdk.version, missing: "" }
   tags:
     type: Nested(key String, value String)
+    from: mapRemove(segment.tags, 'transaction')
     fields: { value: { missing: "" } }
     hash_index: true
   click_node_id: { type: UInt32, from: click.node_id, default: 0 }

@@ -13,6 +13,25 @@ table:
 query_settings: { max_execution_time: 25, timeout_before_checking_execution_speed: 0 }
 stream: { topic: generic-events, consumer_group: generic_events_group }
 
+# [2, "insert", <event>, <state>]
+message:
+  style: python
+  root: $.2
+  names:
+    envelope_version: $.0
+    operation: $.1
+    occurrence: occurrence_data
+    retention: requested_retention(ifMissing(retention_days, 90))
+    happened: coalesce(nullIf(data.client_timestamp, 0), datetime)
+    headers: toMap(data.request.headers)
+    tags: toMap(data.tags)
+    seconds: floor(toFloat64OrNull(data.timestamp)) - floor(toFloat64OrNull(data.start_timestamp))
+  rules:
+    - require: envelope_version = 2
+    - require: operation = 'insert'
+    - require: event_id IS NOT NULL
+    - skip_if: toUnixTimestamp(occurrence.detection_time) < now() - retention * 86400
+
 columns:
   organization_id: UInt64
   project_id: UInt64
@@ -22,7 +41,7 @@ columns:
   culprit: { type: Nullable(String), from: occurrence.culprit }
   level: { type: LowCardinality(Nullable(String)), from: occurrence.level }
   primary_hash: UUID
-  fingerprint: { type: Array(String), from: pending }
+  fingerprint: { type: Array(String), from: "arraySlice(occurrence.fingerprint, 1, 99)" }
   resource_id: { type: Nullable(String), from: occurrence.resource_id }
   occurrence_id: { type: UUID, from: occurrence.id, shown_as: hex }
   occurrence_type_id: { type: UInt16, from: occurrence.type }
@@ -33,29 +52,32 @@ columns:
   platform: { type: LowCardinality(String), missing: "" }
   environment:
     type: LowCardinality(Nullable(String))
+    from: ifMissing(tags[environment], data.environment)
     promoted_from: tags[environment]
   release:
     type: LowCardinality(Nullable(String))
+    from: ifMissing(tags[sentry:release], data.release)
     promoted_from: tags[sentry:release]
   dist:
     type: LowCardinality(Nullable(String))
+    from: ifMissing(tags[sentry:dist], data.dist)
     promoted_from: tags[sentry:dist]
   receive_timestamp: { type: DateTime, from: data.received }
   client_timestamp: { type: DateTime, from: happened }
-  tags: { type: "Nested(key String, value String)", from: pending, hash_index: true }
+  tags: { type: "Nested(key String, value String)", from: without_blanks(tags), hash_index: true }
   user: { type: Nullable(String), from: "tags[sentry:user]", promoted_from: "tags[sentry:user]" }
   user_hash: { type: Nullable(UInt64), materialized: cityHash64(user) }
   user_id: { type: Nullable(String), from: data.user.id }
   user_name: { type: Nullable(String), from: data.user.username }
   user_email: { type: Nullable(String), from: data.user.email }
-  ip_address_v4: { type: Nullable(IPv4), from: pending }
-  ip_address_v6: { type: Nullable(IPv6), from: pending }
+  ip_address_v4: { type: Nullable(IPv4), from: toIPv4OrNull(data.user.ip_address) }
+  ip_address_v6: { type: Nullable(IPv6), from: toIPv6OrNull(data.user.ip_address) }
   sdk_name: { type: LowCardinality(Nullable(String)), from: data.sdk.name }
   sdk_version: { type: LowCardinality(Nullable(String)), from: data.sdk.version }
-  contexts: { type: "Nested(key String, value String)", from: pending }
+  contexts: { type: "Nested(key String, value String)", from: without_blanks(context_fields(data.contexts)) }
   http_method: { type: LowCardinality(Nullable(String)), from: data.request.method }
   http_referer: { type: Nullable(String), from: headers.Referer }
-  transaction_duration: { type: UInt32, from: pending }
+  transaction_duration: { type: UInt32, from: "greatest(seconds * 1000, 0)" }
   profile_id: { type: Nullable(UUID), from: data.contexts.profile.profile_id, shown_as: hex }
   replay_id: { type: Nullable(UUID), from: data.contexts.replay.replay_id, shown_as: hex }
   message: { type: String, missing: "" }

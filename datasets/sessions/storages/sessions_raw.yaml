@@ -9,20 +9,26 @@ table:
   ttl: started + toIntervalDay(30)
   settings: { index_granularity: 16384 }
 stream: { topic: ingest-sessions, consumer_group: snuba-consumers }
+message:
+  names:
+    ended_badly: status IN tuple('crashed', 'abnormal')
+  rules:
+    - require: session_id IS NOT NULL
+    - skip_if: release IS NULL
 columns:
   session_id: UUID
-  distinct_id: { type: UUID, from: pending, missing: 00000000-0000-0000-0000-000000000000 }
-  quantity: { type: UInt32, from: pending, default: 1, invalid: 1 }
+  distinct_id: { type: UUID, from: "nullIf(distinct_id, '')", missing: 00000000-0000-0000-0000-000000000000 }
+  quantity: { type: UInt32, from: "nullIf(quantity, 0)", default: 1, invalid: 1 }
   seq: UInt64
   org_id: UInt64
   project_id: UInt64
-  retention_days: { type: UInt16, from: pending }
+  retention_days: { type: UInt16, from: requested_retention(retention_days) }
   # In milliseconds. The largest value stands for none.
-  duration: { type: UInt32, from: pending, missing: 4294967295, invalid: 4294967295 }
-  status: { type: UInt8 }
-  errors: { type: UInt16, from: pending }
-  received: { type: DateTime, from: pending }
-  started: { type: DateTime, from: pending }
+  duration: { type: UInt32, from: floor(duration * 1000), missing: 4294967295, invalid: 4294967295 }
+  status: { type: UInt8, translate: { ok: 0, exited: 1, crashed: 2, abnormal: 3, errored: 4 } }
+  errors: { type: UInt16, from: "greatest(toUInt16OrNull(errors), if(ended_badly, 1, 0))" }
+  received: { type: DateTime, from: "coalesce(toDateTimeOrNull(received), now())" }
+  started: { type: DateTime, from: "coalesce(toDateTimeOrNull(started), now())" }
   release: LowCardinality(String)
   environment: { type: LowCardinality(String), missing: "" }
   user_agent: { type: LowCardinality(String), unfilled: true }

@@ -4,7 +4,7 @@ mod buffers;
 mod readings;
 mod shape;
 
-use nitrox_model::decoder::{Decoder, Labelled, Layout, Nested, Slot, Verdict};
+use nitrox_model::decoder::{Decoder, Labelled, Layout, Nested, Slot, Style, Task, Verdict};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::Ident;
@@ -25,24 +25,7 @@ pub(crate) fn emit(decoder: &Decoder<'_>) -> TokenStream {
         buffers.iter().map(|(_, buffer)| &buffer.sent_as),
     );
 
-    let parse = match decoder.parser {
-        Some(hook) => readings::call(hook, [quote!(payload)]),
-        None => {
-            let shape = shape::emit(&decoder.wanted);
-            quote!(json::parse(cx.arena, payload, #shape)?)
-        }
-    };
-    let names = decoder.names.iter().enumerate().map(|(index, from)| {
-        let (variable, value) = (name_variable(index), labelled(from, None));
-        quote!(let #variable = #value;)
-    });
-    let rules = decoder.rules.iter().map(|(verdict, condition)| rule(*verdict, condition));
-    let nested = decoder.nested.iter().enumerate().map(|(index, column)| nested(index, column));
-    let slots = decoder.slots.iter().map(|slot| {
-        let field = field(slot);
-        push(slot, &quote!(self.#field), &attempt(&with_missing(slot, reading(&slot.from.reading))))
-    });
-
+    let decode = decode(decoder);
     quote!({
         struct Rows { #(#fields: #types),* }
 
@@ -54,17 +37,75 @@ pub(crate) fn emit(decoder: &Decoder<'_>) -> TokenStream {
 
         impl Decoder for Rows {
             fn decode<'a>(&mut self, cx: &Context<'a>, payload: &'a [u8]) -> Result<Fate> {
-                let message: Value<'a> = #parse;
-                #(#names)*
-                #(#rules)*
-                #(#nested)*
-                #(#slots)*
-                Ok(Fate::Rows(1))
+                #decode
             }
         }
 
         Box::new(Rows { #(#fields: #makers),* })
     })
+}
+
+/// The body of `Decoder::decode`.
+fn decode(decoder: &Decoder<'_>) -> TokenStream {
+    let style = match decoder.style {
+        Style::Json => quote!(),
+        Style::Python => quote!(let cx = &Context { style: Style::Python, ..*cx };),
+    };
+    let parse = match decoder.parser {
+        Some(hook) => readings::call(hook, [quote!(payload)]),
+        None => {
+            let shape = shape::emit(&decoder.wanted);
+            quote!(json::message(cx, payload, #shape)?)
+        }
+    };
+    let skip_message = quote!(return Ok(Fate::Skipped));
+    let before_parsing = tasks(decoder, &decoder.schedule.before_parsing, &skip_message);
+    let for_message = tasks(decoder, &decoder.schedule.for_message, &skip_message);
+    let for_row = tasks(decoder, &decoder.schedule.for_row, &quote!(continue));
+
+    let nested = decoder.nested.iter().enumerate().map(|(index, column)| nested(index, column));
+    let slots = decoder.slots.iter().map(|slot| {
+        let field = field(slot);
+        push(slot, &quote!(self.#field), &attempt(&with_missing(slot, reading(&slot.from.reading))))
+    });
+    let row = quote!(#for_row #(#nested)* #(#slots)*);
+    let rows = match decoder.rows {
+        None => quote!(#row Ok(Fate::Rows(1))),
+        Some(index) => {
+            let name = name_variable(index);
+            let items = located(&quote!(#name.present_items()), decoder.names[index].label, None);
+            quote! {
+                let mut count = RowCount::default();
+                for #name in #items {
+                    #row
+                    count.add(self)?;
+                }
+                Ok(count.fate())
+            }
+        }
+    };
+    quote! {
+        #style
+        #before_parsing
+        let message: Value<'a> = #parse;
+        #for_message
+        // Every path into null gives null, which columns that all have defaults would take.
+        if message.is_null() {
+            return Err(Invalid::expected("an object", message));
+        }
+        #rows
+    }
+}
+
+fn tasks(decoder: &Decoder<'_>, tasks: &[Task], skip: &TokenStream) -> TokenStream {
+    let task = |task: &Task| match *task {
+        Task::Name(index) => {
+            let (variable, value) = (name_variable(index), labelled(&decoder.names[index], None));
+            quote!(let #variable = #value;)
+        }
+        Task::Rule(index) => rule(&decoder.rules[index], skip),
+    };
+    tasks.iter().map(task).collect()
 }
 
 fn field(slot: &Slot<'_>) -> Ident {
@@ -82,12 +123,12 @@ fn labelled(from: &Labelled<'_>, column: Option<&str>) -> TokenStream {
     located(&attempt(&reading(&from.reading)), from.label, column)
 }
 
-fn rule(verdict: Verdict, condition: &Labelled<'_>) -> TokenStream {
+fn rule((verdict, condition): &(Verdict, Labelled<'_>), skip: &TokenStream) -> TokenStream {
     let holds = labelled(condition, None);
     let unmet = format!("the message must meet the condition `{}`", condition.label);
     match verdict {
         Verdict::Require => quote!(if !#holds.is_true() { return Err(Invalid::new(#unmet)); }),
-        Verdict::SkipIf => quote!(if #holds.is_true() { return Ok(Fate::Skipped); }),
+        Verdict::SkipIf => quote!(if #holds.is_true() { #skip; }),
         Verdict::ReplacementIf => quote!(if #holds.is_true() { return Ok(Fate::Replacement); }),
     }
 }

@@ -77,6 +77,9 @@ fn form(kind: Form, args: &[Reading<'_>]) -> TokenStream {
         (Form::Coalesce, [earlier @ .., last]) => {
             quote!((#(if let value = #earlier && !value.is_null() { value } else)* { #last }))
         }
+        (Form::IfMissing, [first, second]) => quote!((match #first { Value::Absent => #second, value => value })),
+        (Form::Raw, [path]) => path.clone(),
+        (Form::Translate, [value, table]) => quote!(#value.translate(cx, #table)?),
         (Form::And, _) => quote!(Value::Bool(#(#values.is_true())&&*)),
         (Form::Or, _) => quote!(Value::Bool(#(#values.is_true())||*)),
         (Form::Concat, _) => quote!(Value::Text(cx.concat(&[#(#values.to_text(cx).unwrap_or_default()),*]))),

@@ -9,7 +9,7 @@ use nitrox_language::Type;
 
 pub use self::identifiers::{Enum, FixedText, Ipv4, Ipv6, Uuid};
 pub use self::numbers::{Boolean, Decimal, Float, Hex, Integer, boolean, float, integer};
-pub use self::times::{Date, Date32, DateTime, DateTime64};
+pub use self::times::{Date, Date32, DateTime, DateTime64, microseconds};
 use crate::{Invalid, Result, Value};
 
 pub trait Scalar: Send {

@@ -32,7 +32,7 @@ pub fn float(value: Value<'_>) -> Result<f64> {
         Value::Float(float) => Some(float),
         Value::UInt(whole) => Some(whole as f64),
         Value::Int(whole) => Some(whole as f64),
-        Value::Text(text) => text.parse().ok().filter(|float: &f64| float.is_finite()),
+        Value::Text(text) | Value::Huge(text) => text.parse().ok().filter(|float: &f64| float.is_finite()),
         _ => None,
     };
     number.ok_or_else(|| Invalid::expected("a number", value))
@@ -158,7 +158,7 @@ impl Scalar for Decimal {
 
     fn encode(&self, value: Value<'_>, out: &mut Vec<u8>) -> Result<()> {
         let units = match value {
-            Value::Text(text) => self.units(text),
+            Value::Text(text) | Value::Huge(text) => self.units(text),
             Value::UInt(_) | Value::Int(_) => self.units(&value.to_json()),
             Value::Float(float) => {
                 let text = float.to_string();

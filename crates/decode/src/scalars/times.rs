@@ -23,7 +23,9 @@ fn instant(value: Value<'_>, range: RangeInclusive<i64>) -> Result<(i64, i64)> {
     };
     let from_float = |seconds: f64| {
         // A float is good to the microsecond, and 0.403 must not become 0.402.
-        Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok().map(split)
+        let whole = seconds.floor();
+        let micros = ((seconds - whole) * 1e6).round_ties_even() as i64;
+        Some(((whole as i64).checked_add(micros / 1_000_000)?, micros % 1_000_000 * 1000))
     };
     let instant = match value {
         Value::UInt(seconds) => i64::try_from(seconds).ok().map(|seconds| (seconds, 0)),
@@ -36,6 +38,12 @@ fn instant(value: Value<'_>, range: RangeInclusive<i64>) -> Result<(i64, i64)> {
         _ => None,
     };
     instant.filter(|(seconds, _)| range.contains(seconds)).ok_or_else(|| misfit(value, &range))
+}
+
+/// Since 1970.
+#[inline]
+pub fn microseconds(value: Value<'_>) -> Result<i64> {
+    instant(value, EXTENDED).map(|(seconds, nanoseconds)| seconds * 1_000_000 + nanoseconds / 1000)
 }
 
 #[cold]

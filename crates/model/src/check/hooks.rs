@@ -9,8 +9,8 @@ use super::Checker;
 use crate::decoder::{Callee, Function};
 
 pub(super) fn signatures(cx: Checker<'_>) -> Vec<Function<'_>> {
-    let builtins = public_functions(nitrox_decode::FUNCTIONS_SOURCE).unwrap_or_default();
-    let mut functions: Vec<_> = builtins.iter().map(|item| signature(cx, item, Callee::Builtin)).collect();
+    let builtins = nitrox_decode::functions::SOURCES.iter().flat_map(|text| public_functions(text).unwrap_or_default());
+    let mut functions: Vec<_> = builtins.map(|item| signature(cx, &item, Callee::Builtin)).collect();
     for (index, file) in cx.sources.hooks.iter().enumerate() {
         let items = public_functions(&file.text).unwrap_or_else(|error| {
             file.report(error.span().byte_range(), &Error::new(format!("not Rust: {error}")));

@@ -28,8 +28,6 @@ pub(crate) struct Column {
     pub(crate) field: Field,
     /// Like `missing`, and also the column's `DEFAULT` in the table.
     pub(crate) default: Option<Value>,
-    /// The column's `DEFAULT` in the table, as an expression over the row's other columns.
-    pub(crate) default_as: Option<String>,
     /// An expression over the row's other columns, which ClickHouse works out as it inserts the row.
     pub(crate) materialized: Option<String>,
     /// Write nothing to the column, so that it holds its type's zero.
@@ -65,6 +63,8 @@ pub(crate) struct Field {
     pub(crate) from: Option<String>,
     #[serde(flatten)]
     pub(crate) conversion: Conversion,
+    /// The column's `DEFAULT` in the table, as an expression over the row's other columns.
+    pub(crate) default_as: Option<String>,
     /// `hex`: queries see a UUID without dashes, and an integer as hexadecimal digits, which is then
     /// also how messages write it.
     pub(crate) shown_as: Option<Shown>,
@@ -101,6 +101,13 @@ impl ColumnOrType {
 
 impl Field {
     /// What a column has that is only a type.
-    pub(crate) const BARE: &'static Self =
-        &Self { from: None, conversion: Conversion::NONE, shown_as: None, index: None, codec: None, ttl: None };
+    pub(crate) const BARE: &'static Self = &Self {
+        from: None,
+        conversion: Conversion::NONE,
+        default_as: None,
+        shown_as: None,
+        index: None,
+        codec: None,
+        ttl: None,
+    };
 }

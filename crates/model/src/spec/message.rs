@@ -13,14 +13,31 @@ use super::OneOrMany;
 pub(crate) struct Message {
     /// The hook that turns a message's bytes into a value, if they are not JSON.
     pub(crate) parser: Option<String>,
+    /// How a number, boolean, list or object is spelled where a column takes text.
+    #[serde(default)]
+    pub(crate) style: Style,
     /// The path at which other paths start, such as `$.payload`. `$` is the whole message.
     pub(crate) root: Option<String>,
     /// Names for paths and expressions. Each can start a path in later names, rules and columns.
+    /// One name can be `arrayJoin(<list>)`: the message then makes a row for each item of the list,
+    /// and the name stands for that item.
     #[serde(default)]
     pub(crate) names: IndexMap<String, String>,
-    /// Tested in order before the columns are read. The first that applies decides.
+    /// Tested in order before the columns are read. The first that applies decides. A rule that reads
+    /// an `arrayJoin` is tested for each item, and with `skip_if` leaves out only that item's row.
     #[serde(default)]
     pub(crate) rules: Vec<Rule>,
+}
+
+/// A way to spell values as text.
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Style {
+    /// As compact JSON with sorted keys: `true`, `1e-7`, `{"a":1,"b":2}`.
+    #[default]
+    Json,
+    /// As Python does: `True`, `1e-07`, `{"b": 2, "a": 1}`. Messages may then hold `NaN` and `Infinity`.
+    Python,
 }
 
 /// A condition on a message, under exactly one of these keys.
@@ -47,6 +64,9 @@ pub(crate) struct Stream {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub(crate) struct Conversion {
+    /// The value to store for each that a message can have, such as `{ ok: 0, failed: 1 }`. Any other
+    /// does not fit the column.
+    pub(crate) translate: Option<IndexMap<String, Value>>,
     /// The value to store when the message has none, or has null.
     pub(crate) missing: Option<Value>,
     /// The value to store, `null` included, when the message's does not fit the column. Without it,
@@ -58,7 +78,7 @@ pub(crate) struct Conversion {
 }
 
 impl Conversion {
-    pub(super) const NONE: Self = Self { missing: None, invalid: None, only: None };
+    pub(super) const NONE: Self = Self { translate: None, missing: None, invalid: None, only: None };
 }
 
 /// A type of JSON value.

@@ -1,16 +1,18 @@
 //! How messages fill a storage's columns.
 
 mod readings;
+mod schedule;
 mod wanted;
 
 use nitrox_decode::scalars;
 use nitrox_language::{Error, Type};
 
 use self::readings::Reader;
+use self::schedule::Need;
 use super::Checker;
 use super::expression::is_stand_in;
 use super::storage::{Checked, Declared, Leaf, constant};
-use crate::decoder::{Base, Decoder, Function, Labelled, Layout, Nested, Reading, Slot, Step, Verdict};
+use crate::decoder::{Base, Decoder, Form, Function, Labelled, Layout, Nested, Reading, Slot, Step, Style, Verdict};
 use crate::source::At;
 use crate::spec::{self, OneOrMany};
 
@@ -66,17 +68,37 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     let mut decoder = Decoder {
         storage,
         parser,
+        style: match spec.message.style {
+            spec::Style::Json => Style::Json,
+            spec::Style::Python => Style::Python,
+        },
         wanted: Default::default(),
+        rows: reader.rows,
         names: reader.into_names(),
         rules,
+        schedule: Default::default(),
         nested,
         slots,
         topics,
         consumer_group: group.unwrap_or_else(|| cx.format(format_args!("nitrox-{}", spec.name))),
         demo: cx.sources.demos.iter().map(|file| file.path.as_path()).find(|path| path.ends_with(&demo)),
     };
-    decoder.wanted = wanted::by(&decoder);
+    decoder.schedule = schedule::of(&decoder);
+    match wanted::by(&decoder) {
+        Some(wanted) => decoder.wanted = wanted,
+        None => at.key("columns").name().fail("`rawJSON` takes a part of a JSON message that nothing else reads"),
+    }
+    check_replacements(&decoder, message.key("rules"));
     decoder
+}
+
+fn check_replacements(decoder: &Decoder<'_>, at: At<'_>) {
+    let needs = schedule::needs(decoder);
+    for (index, (verdict, rule)) in decoder.rules.iter().enumerate() {
+        if *verdict == Verdict::ReplacementIf && schedule::need(&rule.reading, &needs) == Need::Row {
+            at.item(index).fail("a replacement is a whole message, so its rule cannot read an `arrayJoin`");
+        }
+    }
 }
 
 fn rules<'a>(reader: &Reader<'_, 'a>, message: &'a spec::Message, at: At<'a>) -> Vec<(Verdict, Labelled<'a>)> {
@@ -135,6 +157,10 @@ fn nested<'a>(reader: &Reader<'_, 'a>, column: &Declared<'a>) -> Nested<'a> {
         }
     };
     let field = |field: &Leaf<'a>| {
+        if matches!(layout, Layout::Pairs(_)) && field.spec.conversion.translate.is_some() {
+            let hint = "read the column from `mapEntries(...)`, and this field from `key` or `value`".to_owned();
+            field.at.key("translate").name().report(Error::new("`translate` needs the field's `from`").hint(hint));
+        }
         let text = field.spec.from.as_deref().unwrap_or(short(field));
         let reading = reader.read_item(field.at.key("from"), text, layout == Layout::Groups);
         let label = match (&from.reading, &reading) {
@@ -155,9 +181,14 @@ fn nested<'a>(reader: &Reader<'_, 'a>, column: &Declared<'a>) -> Nested<'a> {
     }
 }
 
-fn slot<'a>(cx: Checker<'a>, leaf: Leaf<'a>, from: Labelled<'a>) -> Slot<'a> {
-    let spec::Conversion { missing, invalid, only } = &leaf.spec.conversion;
-    if let Reading::Constant(value) = from.reading {
+fn slot<'a>(cx: Checker<'a>, leaf: Leaf<'a>, mut from: Labelled<'a>) -> Slot<'a> {
+    let spec::Conversion { translate, missing, invalid, only } = &leaf.spec.conversion;
+    if let Some(table) = translate {
+        let entries: Vec<_> = table.iter().map(|(name, value)| (name.as_str(), constant(cx, value))).collect();
+        entries.iter().for_each(|(_, value)| check_fit(leaf, "translate", *value));
+        let table = Reading::Constant(nitrox_decode::Value::Object(cx.arena.slice(&entries)));
+        from.reading = Reading::Form(Form::Translate, vec![from.reading, table]);
+    } else if let Reading::Constant(value) = from.reading {
         check_fit(leaf, "from", value);
     }
     Slot {

@@ -1,30 +1,37 @@
 //! The paths and expressions that say where in a message a value is.
 
 use nitrox_decode::Value;
-use nitrox_language::{Error, Expr, Literal, Real, Result, closest};
+use nitrox_language::{Error, Expr, Literal, Real, Result, closest, snql};
 
 use crate::check::{Checker, check_name, expression};
 use crate::decoder::{Base, Form, Function, Labelled, Reading, Step};
 use crate::source::At;
 
 /// Each form's name, and the fewest and most arguments that it takes.
-const FORMS: [(&str, Form, usize, usize); 9] = [
+const FORMS: [(&str, Form, usize, usize); 11] = [
     ("if", Form::If, 3, 3),
     ("multiIf", Form::If, 3, usize::MAX),
     ("and", Form::And, 1, usize::MAX),
     ("or", Form::Or, 1, usize::MAX),
     ("coalesce", Form::Coalesce, 1, usize::MAX),
     ("ifNull", Form::Coalesce, 2, 2),
+    ("ifMissing", Form::IfMissing, 2, 2),
     ("array", Form::List, 0, usize::MAX),
     ("tuple", Form::List, 0, usize::MAX),
     ("concat", Form::Concat, 1, usize::MAX),
+    ("rawJSON", Form::Raw, 1, 1),
 ];
+
+/// Stands in for a reading that has a mistake.
+const UNREAD: Reading<'static> = Reading::Path(Base::Message, Vec::new());
 
 pub(super) struct Reader<'f, 'a> {
     pub(super) cx: Checker<'a>,
     functions: &'f [Function<'a>],
     /// The root, and then the names of `message.names`.
     names: Vec<(&'a str, Labelled<'a>)>,
+    /// Which of them is an `arrayJoin`.
+    pub(super) rows: Option<usize>,
 }
 
 /// What a path starts at when it starts with neither `$` nor a name.
@@ -39,7 +46,7 @@ enum Start {
 
 impl<'f, 'a> Reader<'f, 'a> {
     pub(super) fn new(cx: Checker<'a>, functions: &'f [Function<'a>]) -> Self {
-        Self { cx, functions, names: Vec::new() }
+        Self { cx, functions, names: Vec::new(), rows: None }
     }
 
     pub(super) fn define_root(&mut self, at: At<'a>, text: &'a str) {
@@ -48,7 +55,16 @@ impl<'f, 'a> Reader<'f, 'a> {
 
     pub(super) fn define(&mut self, at: At<'a>, name: &'a str, text: &'a str) {
         check_name(at.name(), name);
-        self.names.push((name, self.read(at, text)));
+        let reading = match snql::parse_expression(self.cx.arena, text).ok().and_then(Expr::call) {
+            Some(("arrayJoin", [list])) => {
+                if self.rows.replace(self.names.len()).is_some() {
+                    at.fail("only one name can be an `arrayJoin`");
+                }
+                Labelled { label: text, reading: self.expression(at, text, *list, Start::Root).unwrap_or(UNREAD) }
+            }
+            _ => self.read(at, text),
+        };
+        self.names.push((name, reading));
     }
 
     pub(super) fn into_names(self) -> Vec<Labelled<'a>> {
@@ -74,7 +90,7 @@ impl<'f, 'a> Reader<'f, 'a> {
         } else {
             at.check(text, self.path(text, None, start))
         };
-        reading.unwrap_or(Reading::Path(Base::Message, Vec::new()))
+        reading.unwrap_or(UNREAD)
     }
 
     fn path(&self, text: &'a str, last_key: Option<&'a str>, start: Start) -> Result<Reading<'a>> {
@@ -97,6 +113,9 @@ impl<'f, 'a> Reader<'f, 'a> {
             (Expr::Column(path), _) => self.path(path, None, start),
             (Expr::Subscript(subscript), _) => self.path(subscript.column, Some(subscript.key), start),
             (_, Some(("parentIndex", []))) if start == (Start::Item { grouped: true }) => Ok(Reading::ParentIndex),
+            (_, Some((name @ "arrayJoin", _))) => Err(Error::new("`arrayJoin(list)` must be the whole of a name")
+                .at(name)
+                .hint("write `item: arrayJoin(items)` under `message.names`, and start paths at `item`".to_owned())),
             (_, Some((name, args))) => {
                 let read: Vec<_> = args.iter().map(|arg| self.expression(at, text, *arg, start)).collect();
                 let call = at.check(text, self.call(name, args.len()))?;

@@ -5,10 +5,12 @@ use crate::decoder::{Base, Decoder, Form, Layout, Reading, Step, Wanted};
 /// A place in the message.
 type Place<'a> = Vec<Step<'a>>;
 
-pub(super) fn by<'a>(decoder: &Decoder<'a>) -> Wanted<'a> {
-    let mut survey = Survey { wanted: Wanted::default(), names: Vec::new(), item: Vec::new() };
-    for name in &decoder.names {
-        let places = survey.visit(&name.reading);
+/// Gives nothing if `rawJSON` asks for what the parser cannot give.
+pub(super) fn by<'a>(decoder: &Decoder<'a>) -> Option<Wanted<'a>> {
+    let mut survey = Survey { wanted: Wanted::default(), names: Vec::new(), item: Vec::new(), raw_of_no_place: false };
+    for (index, name) in decoder.names.iter().enumerate() {
+        let places =
+            if decoder.rows == Some(index) { survey.items(&name.reading) } else { survey.visit(&name.reading) };
         survey.names.push(places);
     }
     for nested in &decoder.nested {
@@ -16,13 +18,18 @@ pub(super) fn by<'a>(decoder: &Decoder<'a>) -> Wanted<'a> {
             survey.keep(&nested.from.reading);
             continue;
         }
-        survey.item = survey.visit(&nested.from.reading);
-        survey.item.iter_mut().for_each(|place| place.push(Step::Each));
+        survey.item = survey.items(&nested.from.reading);
         nested.fields.iter().for_each(|field| survey.keep(&field.from.reading));
     }
     let rules = decoder.rules.iter().map(|(_, rule)| rule);
     rules.chain(decoder.slots.iter().map(|slot| &slot.from)).for_each(|from| survey.keep(&from.reading));
-    survey.wanted
+    (!survey.raw_of_no_place && raw_stands_alone(&survey.wanted, decoder.parser.is_none())).then_some(survey.wanted)
+}
+
+fn raw_stands_alone(wanted: &Wanted<'_>, allowed: bool) -> bool {
+    let allowed = allowed && !wanted.is_whole();
+    let mut parts = wanted.keys.values().chain(wanted.each.as_deref());
+    if wanted.raw { allowed && parts.next().is_none() } else { parts.all(|part| raw_stands_alone(part, allowed)) }
 }
 
 struct Survey<'a> {
@@ -31,6 +38,8 @@ struct Survey<'a> {
     names: Vec<Vec<Place<'a>>>,
     /// Likewise for an item of the nested column at hand.
     item: Vec<Place<'a>>,
+    /// Whether `rawJSON` is asked of something other than a part of the message.
+    raw_of_no_place: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -39,6 +48,16 @@ impl<'a> Survey<'a> {
         for place in self.visit(reading) {
             self.reach(&place).whole = true;
         }
+    }
+
+    /// The places of the items of the list that `reading` gives.
+    fn items(&mut self, reading: &Reading<'a>) -> Vec<Place<'a>> {
+        let mut places = self.visit(reading);
+        for place in &mut places {
+            place.push(Step::Each);
+            self.reach(place);
+        }
+        places
     }
 
     /// The places whose value `reading` may give as it is. The caller notes how much of it is used.
@@ -56,7 +75,23 @@ impl<'a> Survey<'a> {
                 }
                 return places;
             }
-            Reading::Form(Form::Coalesce, args) => return args.iter().flat_map(|arg| self.visit(arg)).collect(),
+            Reading::Form(Form::Coalesce | Form::IfMissing, args) => {
+                return args.iter().flat_map(|arg| self.visit(arg)).collect();
+            }
+            Reading::Form(Form::If, args) => {
+                let mut places = Vec::new();
+                for branch in args.chunks(2) {
+                    let (conditions, result) = branch.split_at(branch.len() - 1);
+                    conditions.iter().for_each(|condition| self.keep(condition));
+                    places.extend(self.visit(&result[0]));
+                }
+                return places;
+            }
+            Reading::Form(Form::Raw, args) => {
+                let places: Vec<_> = args.iter().flat_map(|arg| self.visit(arg)).collect();
+                self.raw_of_no_place |= places.is_empty();
+                places.iter().for_each(|place| self.reach(place).raw = true);
+            }
             // These look no further than whether there is a value.
             Reading::Call(function, args) if ["isNull", "isNotNull", "isMissing"].contains(&function.name) => {
                 args.iter().for_each(|arg| drop(self.visit(arg)));

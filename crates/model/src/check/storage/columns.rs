@@ -129,9 +129,11 @@ fn check_properties(column: &Declared<'_>) {
             }
             "sorted" if column.fields.len() != 2 => "a nested column of two fields",
             "empty_is_null" if ty.bare() != Type::String => "a column of text",
-            "from" | "missing" | "invalid" | "only" if !column.is_filled() => "a column that is filled from a message",
-            "missing" | "invalid" | "only" | "default" | "default_as" | "shown_as" | "index" | "codec" | "ttl"
-            | "materialized"
+            "from" | "translate" | "missing" | "invalid" | "only" if !column.is_filled() => {
+                "a column that is filled from a message"
+            }
+            "translate" | "missing" | "invalid" | "only" | "default" | "default_as" | "shown_as" | "index"
+            | "codec" | "ttl" | "materialized"
                 if is_nested =>
             {
                 "a column that is not nested, or one of its `fields`"

@@ -149,7 +149,7 @@ fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>,
     let Leaf { name, spec, at, .. } = leaf;
     let computed = |key, text: &'a Option<String>| stored(scope, at.key(key), text.as_deref()?);
     let materialized = column.details.and_then(|details| computed("materialized", &details.materialized));
-    let default_as = column.details.and_then(|details| computed("default_as", &details.default_as));
+    let default_as = computed("default_as", &spec.default_as);
     let default = column.details.and_then(|details| {
         let literal = match constant(scope.cx, details.default.as_ref()?) {
             Value::Bool(truth) => Literal::Bool(truth),

@@ -1,0 +1,57 @@
+//! What is at hand while one message is decoded.
+
+use bumpalo::collections::{String, Vec};
+use nitrox_language::Arena;
+
+use crate::{Style, Value};
+
+/// Where a message came from. A message posted over HTTP is in partition 0, at its line's number.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin {
+    pub partition: i32,
+    pub offset: i64,
+    /// Kafka's timestamp, or else the batch's, in Unix seconds.
+    pub time: i64,
+}
+
+/// Gives the value of a message's Kafka header. Few storages ask, so nothing is read until one does.
+pub type Headers<'a> = &'a dyn Fn(&str) -> Option<&'a [u8]>;
+
+/// A hook gets this by taking it as its first argument.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// Freed when the message is done.
+    pub arena: &'a Arena,
+    pub origin: Origin,
+    /// When the message's batch was opened, in Unix seconds. A retried batch has the same.
+    pub clock: i64,
+    pub headers: Headers<'a>,
+    pub style: Style,
+}
+
+impl<'a> Context<'a> {
+    /// For a message without headers.
+    pub fn new(arena: &'a Arena, origin: Origin, clock: i64) -> Self {
+        Self { arena, origin, clock, headers: &|_| None, style: Style::default() }
+    }
+
+    pub fn list(&self, items: &[Value<'a>]) -> Value<'a> {
+        Value::List(self.arena.slice(items))
+    }
+
+    pub fn object(&self, entries: impl IntoIterator<Item = (&'a str, Value<'a>)>) -> Value<'a> {
+        let entries = entries.into_iter();
+        let (least, most) = entries.size_hint();
+        let mut object = Vec::with_capacity_in(most.unwrap_or(least).min(least + 64), self.arena);
+        entries.for_each(|entry| object.push(entry));
+        Value::Object(object.into_bump_slice())
+    }
+
+    /// Joins texts without leaving the arena.
+    pub fn concat(&self, parts: &[&str]) -> &'a str {
+        let length = parts.iter().map(|part| part.len()).sum();
+        let mut text = String::with_capacity_in(length, self.arena);
+        parts.iter().for_each(|part| text.push_str(part));
+        text.into_bump_str()
+    }
+}

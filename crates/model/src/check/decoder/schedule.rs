@@ -1,0 +1,93 @@
+//! When each name is worked out and each rule tested. A name waits until something needs it, so a
+//! message that is skipped pays for no more than its rule, and cannot be invalid for another reason.
+
+use crate::decoder::{Base, Decoder, Reading, Schedule, Task};
+
+/// What must be at hand for a reading.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Need {
+    Nothing,
+    Body,
+    Row,
+}
+
+pub(super) fn of(decoder: &Decoder<'_>) -> Schedule {
+    let mut planner = Planner { decoder, needs: needs(decoder), schedule: Schedule::default() };
+    let mut earlier = Need::Nothing;
+    for (index, (_, rule)) in decoder.rules.iter().enumerate() {
+        // Rules on the whole message keep their order.
+        let need = need(&rule.reading, &planner.needs).max(earlier);
+        if need != Need::Row {
+            earlier = need;
+            planner.add_names_in(&rule.reading, need);
+            planner.tasks(need).push(Task::Rule(index));
+        }
+    }
+    for index in 0..decoder.names.len() {
+        if planner.needs[index] != Need::Row || decoder.rows == Some(index) {
+            planner.add_name(index, Need::Body);
+        }
+    }
+    for (index, (_, rule)) in decoder.rules.iter().enumerate() {
+        if need(&rule.reading, &planner.needs) == Need::Row {
+            planner.add_names_in(&rule.reading, Need::Row);
+            planner.tasks(Need::Row).push(Task::Rule(index));
+        }
+    }
+    (0..decoder.names.len()).for_each(|index| planner.add_name(index, Need::Row));
+    planner.schedule
+}
+
+/// For each name.
+pub(super) fn needs(decoder: &Decoder<'_>) -> Vec<Need> {
+    let mut needs = Vec::new();
+    for (index, name) in decoder.names.iter().enumerate() {
+        needs.push(if decoder.rows == Some(index) { Need::Row } else { need(&name.reading, &needs) });
+    }
+    needs
+}
+
+pub(super) fn need(reading: &Reading<'_>, names: &[Need]) -> Need {
+    let need = |base| if let Base::Name(index) = base { names[index] } else { Need::Body };
+    bases(reading).into_iter().map(need).max().unwrap_or(Need::Nothing)
+}
+
+fn bases(reading: &Reading<'_>) -> Vec<Base> {
+    match reading {
+        Reading::Path(base, _) => vec![*base],
+        Reading::Call(_, args) | Reading::Form(_, args) => args.iter().flat_map(bases).collect(),
+        Reading::Constant(_) | Reading::Promoted(..) | Reading::ParentIndex => Vec::new(),
+    }
+}
+
+struct Planner<'d, 'a> {
+    decoder: &'d Decoder<'a>,
+    needs: Vec<Need>,
+    schedule: Schedule,
+}
+
+impl Planner<'_, '_> {
+    fn tasks(&mut self, phase: Need) -> &mut Vec<Task> {
+        match phase {
+            Need::Nothing => &mut self.schedule.before_parsing,
+            Need::Body => &mut self.schedule.for_message,
+            Need::Row => &mut self.schedule.for_row,
+        }
+    }
+
+    fn add_names_in(&mut self, reading: &Reading<'_>, phase: Need) {
+        for base in bases(reading) {
+            if let Base::Name(index) = base {
+                self.add_name(index, phase);
+            }
+        }
+    }
+
+    fn add_name(&mut self, index: usize, phase: Need) {
+        let Schedule { before_parsing, for_message, for_row } = &self.schedule;
+        if [before_parsing, for_message, for_row].iter().all(|tasks| !tasks.contains(&Task::Name(index))) {
+            self.add_names_in(&self.decoder.names[index].reading, phase);
+            self.tasks(phase).push(Task::Name(index));
+        }
+    }
+}
