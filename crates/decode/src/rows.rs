@@ -13,11 +13,15 @@ pub struct RowCount {
 }
 
 impl RowCount {
+    pub fn is_zero(&self) -> bool {
+        self.rows == 0
+    }
+
     /// Counts the row that was just appended to `columns`.
     pub fn add(&mut self, columns: &mut dyn Columns) -> Result<()> {
         let mut bytes = 0;
         columns.visit(&mut |_, _, column| bytes += column.bytes());
-        if self.rows == 0 {
+        if self.is_zero() {
             self.first_bytes = bytes;
         }
         self.rows += 1;
@@ -28,6 +32,6 @@ impl RowCount {
     }
 
     pub fn fate(self) -> Fate {
-        if self.rows == 0 { Fate::Skipped } else { Fate::Rows(self.rows) }
+        if self.is_zero() { Fate::Skipped } else { Fate::Rows(self.rows) }
     }
 }

@@ -9,6 +9,8 @@ use crate::{Context, Invalid, Result};
 
 /// A JSON value that borrows from the message, and from the arena that lives as long.
 #[derive(Clone, Copy, Debug, PartialEq)]
+// With a one-byte tag, each move copies the padding in overlapping pieces, which stalls the processor.
+#[repr(u64)]
 pub enum Value<'a> {
     /// What a path gives where the message has nothing. It counts as null.
     Absent,

@@ -19,7 +19,7 @@ pub struct Decoder<'a> {
     /// The name that stands for each item of its reading in turn, where a message makes many rows.
     pub rows: Option<usize>,
     pub rules: Vec<(Verdict, Labelled<'a>)>,
-    pub schedule: Schedule,
+    pub schedule: Schedule<'a>,
     /// Nested columns come first, since promoted columns read their pairs.
     pub nested: Vec<Nested<'a>>,
     pub slots: Vec<Slot<'a>>,
@@ -29,12 +29,14 @@ pub struct Decoder<'a> {
     pub demo: Option<&'a Path>,
 }
 
-/// What is done before the columns are read, in order.
+/// What is done when. The tasks come before the columns are read.
 #[derive(Debug, Default)]
-pub struct Schedule {
+pub struct Schedule<'a> {
     pub before_parsing: Vec<Task>,
     pub for_message: Vec<Task>,
     pub for_row: Vec<Task>,
+    /// The columns that differ among a message's rows. The others are read once, and copied.
+    pub row_columns: Vec<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

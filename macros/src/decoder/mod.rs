@@ -1,17 +1,17 @@
 //! A storage's decoder: a struct with a typed buffer for each column, and the code that fills them.
 
 mod buffers;
+mod columns;
 mod readings;
 mod shape;
 
-use nitrox_model::decoder::{Decoder, Labelled, Layout, Nested, Slot, Style, Task, Verdict};
+use nitrox_model::decoder::{Decoder, Labelled, Style, Task, Verdict};
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
-use syn::Ident;
+use quote::quote;
 
 use self::buffers::Buffer;
-use self::readings::{attempt, name_variable, nested_variable, reading};
-use crate::constant::Constant;
+use self::columns::{field, fill};
+use self::readings::{attempt, located, name_variable, reading};
 
 /// An expression that makes the decoder, boxed.
 pub(crate) fn emit(decoder: &Decoder<'_>) -> TokenStream {
@@ -61,27 +61,11 @@ fn decode(decoder: &Decoder<'_>) -> TokenStream {
     let skip_message = quote!(return Ok(Fate::Skipped));
     let before_parsing = tasks(decoder, &decoder.schedule.before_parsing, &skip_message);
     let for_message = tasks(decoder, &decoder.schedule.for_message, &skip_message);
-    let for_row = tasks(decoder, &decoder.schedule.for_row, &quote!(continue));
-
-    let nested = decoder.nested.iter().enumerate().map(|(index, column)| nested(index, column));
-    let slots = decoder.slots.iter().map(|slot| {
-        let field = field(slot);
-        push(slot, &quote!(self.#field), &attempt(&with_missing(slot, reading(&slot.from.reading))))
-    });
-    let row = quote!(#for_row #(#nested)* #(#slots)*);
     let rows = match decoder.rows {
-        None => quote!(#row Ok(Fate::Rows(1))),
-        Some(index) => {
-            let name = name_variable(index);
-            let items = located(&quote!(#name.present_items()), decoder.names[index].label, None);
-            quote! {
-                let mut count = RowCount::default();
-                for #name in #items {
-                    #row
-                    count.add(self)?;
-                }
-                Ok(count.fate())
-            }
+        Some(name) => many_rows(decoder, name),
+        None => {
+            let row = fill(decoder, |_| true);
+            quote!(#row Ok(Fate::Rows(1)))
         }
     };
     quote! {
@@ -97,6 +81,28 @@ fn decode(decoder: &Decoder<'_>) -> TokenStream {
     }
 }
 
+/// A row for each item of the list that is the value of the name `index`.
+fn many_rows(decoder: &Decoder<'_>, index: usize) -> TokenStream {
+    let name = name_variable(index);
+    let items = located(&quote!(#name.present_items()), decoder.names[index].label, None);
+    let for_row = tasks(decoder, &decoder.schedule.for_row, &quote!(continue));
+
+    let is_shared = |column: &str| !decoder.schedule.row_columns.contains(&column);
+    let (shared, own) = (fill(decoder, is_shared), fill(decoder, |column| !is_shared(column)));
+    let nested = decoder.nested.iter().filter(|nested| is_shared(nested.column)).flat_map(|nested| &nested.fields);
+    let copied = nested.chain(decoder.slots.iter().filter(|slot| is_shared(slot.column))).map(field);
+    quote! {
+        let mut count = RowCount::default();
+        for #name in #items {
+            #for_row
+            if count.is_zero() { #shared } else { #(self.#copied.repeat_last();)* }
+            #own
+            count.add(self)?;
+        }
+        Ok(count.fate())
+    }
+}
+
 fn tasks(decoder: &Decoder<'_>, tasks: &[Task], skip: &TokenStream) -> TokenStream {
     let task = |task: &Task| match *task {
         Task::Name(index) => {
@@ -106,17 +112,6 @@ fn tasks(decoder: &Decoder<'_>, tasks: &[Task], skip: &TokenStream) -> TokenStre
         Task::Rule(index) => rule(&decoder.rules[index], skip),
     };
     tasks.iter().map(task).collect()
-}
-
-fn field(slot: &Slot<'_>) -> Ident {
-    // The count tells `a.b` from a column that is called `a_b`.
-    format_ident!("c{}_{}", slot.column.find('.').unwrap_or(0), slot.column.replace('.', "_"))
-}
-
-/// Returns from the decoder if `result` is an error, saying where it was.
-fn located(result: &TokenStream, label: &str, column: Option<&str>) -> TokenStream {
-    let column = column.tokens();
-    quote!(#result.map_err(|error: Invalid| error.at(#label, #column))?)
 }
 
 fn labelled(from: &Labelled<'_>, column: Option<&str>) -> TokenStream {
@@ -130,76 +125,5 @@ fn rule((verdict, condition): &(Verdict, Labelled<'_>), skip: &TokenStream) -> T
         Verdict::Require => quote!(if !#holds.is_true() { return Err(Invalid::new(#unmet)); }),
         Verdict::SkipIf => quote!(if #holds.is_true() { #skip; }),
         Verdict::ReplacementIf => quote!(if #holds.is_true() { return Ok(Fate::Replacement); }),
-    }
-}
-
-fn with_missing(slot: &Slot<'_>, value: TokenStream) -> TokenStream {
-    match slot.missing.as_ref().map(Constant::tokens) {
-        Some(missing) => quote!(#value.or(#missing)),
-        None => value,
-    }
-}
-
-/// Appends `result`, a `Result<Value>`, to `buffer`.
-fn push(slot: &Slot<'_>, buffer: &TokenStream, result: &TokenStream) -> TokenStream {
-    let only = slot.only.map(|kind| quote!(.and_then(|value| value.only(#kind))));
-    let pushed = match slot.invalid.as_ref().map(Constant::tokens) {
-        Some(fallback) => quote!(#buffer.push_or(cx, #result #only, #fallback)),
-        None => quote!(#result #only.and_then(|value| #buffer.push(cx, value))),
-    };
-    let pushed = located(&pushed, slot.from.label, Some(slot.column));
-    quote!(#pushed;)
-}
-
-/// Gathers the column's items, each an array of its fields' values, and then appends them.
-fn nested(index: usize, column: &Nested<'_>) -> TokenStream {
-    let source = reading(&column.from.reading);
-    let positions = || (0..column.fields.len()).zip(&column.fields);
-    let record = column.fields.iter().map(|slot| match slot.invalid.as_ref().map(Constant::tokens) {
-        Some(fallback) => {
-            let value = attempt(&reading(&slot.from.reading));
-            quote!(#value.unwrap_or(#fallback))
-        }
-        None => reading(&slot.from.reading),
-    });
-    let records = |lists: TokenStream| {
-        quote!({
-            let mut items = pairs::Vec::new_in(cx.arena);
-            for (parent_index, list) in #lists.iter().enumerate() {
-                items.reserve(list.items()?.len());
-                for item in list.present_items()? {
-                    items.push([#(#record),*]);
-                }
-            }
-            items
-        })
-    };
-    let gather = match column.layout {
-        Layout::Pairs([key, value]) => quote!(pairs::read(cx, #source, [#key, #value])?),
-        Layout::Records => records(quote!([#source])),
-        Layout::Groups => records(quote!(#source.items()?)),
-    };
-
-    let items = nested_variable(index);
-    let gather = located(&attempt(&gather), column.from.label, Some(column.column));
-    let missing = positions().filter(|(_, slot)| slot.missing.is_some()).map(|(position, slot)| {
-        let value = with_missing(slot, quote!(item[#position]));
-        quote!(for item in &mut #items { item[#position] = #value; })
-    });
-    let present =
-        positions().filter(|(_, slot)| !slot.ty.is_nullable()).map(|(position, _)| quote!(!item[#position].is_null()));
-    let drop_nulls = column.keyed.then(|| quote!(#items.retain(|item| true #(&& #present)*);));
-    let sort = column.sorted.then(|| quote!(pairs::sort(cx, &mut #items);));
-    let pushes = positions().map(|(position, slot)| {
-        let field = field(slot);
-        let push = push(slot, &quote!(self.#field.items), &quote!(Ok(item[#position])));
-        quote!(for item in &#items { #push } self.#field.end_row();)
-    });
-    quote! {
-        let mut #items = #gather;
-        #(#missing)*
-        #drop_nulls
-        #sort
-        #(#pushes)*
     }
 }

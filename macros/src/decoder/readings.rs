@@ -20,6 +20,12 @@ pub(super) fn attempt(expression: &TokenStream) -> TokenStream {
     quote!((|| -> Result<_> { Ok(#expression) })())
 }
 
+/// Returns from the decoder if `result` is an error, saying where it was.
+pub(super) fn located(result: &TokenStream, label: &str, column: Option<&str>) -> TokenStream {
+    let column = column.tokens();
+    quote!(#result.map_err(|error: Invalid| error.at(#label, #column))?)
+}
+
 pub(super) fn reading(from: &Reading<'_>) -> TokenStream {
     match from {
         Reading::Constant(value) => value.tokens(),

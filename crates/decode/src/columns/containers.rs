@@ -1,5 +1,7 @@
 //! Columns made of other columns.
 
+use std::ops::Range;
+
 use super::Column;
 use crate::{Context, Result, Value, pairs};
 
@@ -29,6 +31,11 @@ impl<C: Column> Column for Nullable<C> {
     fn push_zero(&mut self) {
         self.nulls.push(1);
         self.values.push_zero();
+    }
+
+    fn repeat(&mut self, rows: Range<usize>) {
+        self.nulls.extend_from_within(rows.clone());
+        self.values.repeat(rows);
     }
 
     #[inline]
@@ -68,6 +75,11 @@ impl<C: Column> Array<C> {
     pub fn end_row(&mut self) {
         self.ends.push((self.items.rows() as u64).to_le_bytes());
     }
+
+    /// How many items the first `rows` rows have.
+    fn items_in(&self, rows: usize) -> usize {
+        self.ends[..rows].last().map_or(0, |end| u64::from_le_bytes(*end) as usize)
+    }
 }
 
 impl<C: Column> Column for Array<C> {
@@ -82,6 +94,13 @@ impl<C: Column> Column for Array<C> {
         self.end_row();
     }
 
+    fn repeat(&mut self, rows: Range<usize>) {
+        for row in rows {
+            self.items.repeat(self.items_in(row)..self.items_in(row + 1));
+            self.end_row();
+        }
+    }
+
     #[inline]
     fn rows(&self) -> usize {
         self.ends.len()
@@ -89,7 +108,7 @@ impl<C: Column> Column for Array<C> {
 
     fn truncate(&mut self, rows: usize) {
         self.ends.truncate(rows);
-        self.items.truncate(self.ends.last().map_or(0, |end| u64::from_le_bytes(*end) as usize));
+        self.items.truncate(self.items_in(self.ends.len()));
     }
 
     fn bytes(&self) -> usize {
@@ -128,6 +147,11 @@ impl<K: Column, V: Column> Column for Map<K, V> {
 
     fn push_zero(&mut self) {
         self.keys.end_row();
+    }
+
+    fn repeat(&mut self, rows: Range<usize>) {
+        self.values.repeat(self.keys.items_in(rows.start)..self.keys.items_in(rows.end));
+        self.keys.repeat(rows);
     }
 
     fn rows(&self) -> usize {

@@ -1,5 +1,7 @@
 //! Columns of single values.
 
+use std::ops::Range;
+
 use super::{Column, write_text};
 use crate::scalars::Scalar;
 use crate::{Context, FromValue, Result, Value};
@@ -31,6 +33,11 @@ impl<S: Scalar> Column for Fixed<S> {
     #[inline]
     fn push_zero(&mut self) {
         self.data.resize(self.data.len() + self.scalar.width(), 0);
+    }
+
+    fn repeat(&mut self, rows: Range<usize>) {
+        let width = self.scalar.width();
+        self.data.extend_from_within(rows.start * width..rows.end * width);
     }
 
     #[inline]
@@ -77,6 +84,13 @@ impl Column for Text {
     #[inline]
     fn push_zero(&mut self) {
         self.push_bytes(&[]);
+    }
+
+    fn repeat(&mut self, rows: Range<usize>) {
+        for row in rows {
+            self.starts.push(self.data.len());
+            self.data.extend_from_within(self.starts[row]..self.starts[row + 1]);
+        }
     }
 
     #[inline]

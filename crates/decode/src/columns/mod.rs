@@ -3,6 +3,8 @@
 mod containers;
 mod leaves;
 
+use std::ops::Range;
+
 pub use self::containers::{Array, Map, Nullable};
 pub use self::leaves::{Fixed, Text};
 use crate::{Context, Result, Value};
@@ -14,6 +16,9 @@ pub trait Column: Send {
     /// Appends the row that stands under a NULL.
     fn push_zero(&mut self);
 
+    /// Appends a copy of these rows.
+    fn repeat(&mut self, rows: Range<usize>);
+
     fn rows(&self) -> usize;
 
     fn truncate(&mut self, rows: usize);
@@ -22,6 +27,10 @@ pub trait Column: Send {
     fn bytes(&self) -> usize;
 
     fn write(&self, out: &mut Vec<u8>);
+
+    fn repeat_last(&mut self) {
+        self.repeat(self.rows().saturating_sub(1)..self.rows());
+    }
 
     /// Appends `value`, or `fallback` if that could not be read or does not fit.
     #[inline]
@@ -48,4 +57,37 @@ pub(crate) fn write_length(out: &mut Vec<u8>, mut length: usize) {
 pub(crate) fn write_text(out: &mut Vec<u8>, text: &[u8]) {
     write_length(out, text.len());
     out.extend_from_slice(text);
+}
+
+#[cfg(test)]
+mod tests {
+    use nitrox_language::Arena;
+
+    use super::*;
+    use crate::json::{Shape, parse};
+    use crate::{Origin, scalars};
+
+    #[test]
+    fn a_repeated_row_is_as_if_pushed_again() {
+        let arena = Arena::default();
+        let cx = Context::new(&arena, Origin::default(), 0);
+        let written = |rows: &[&'static str]| {
+            let numbers = Array::new(Nullable::new(Fixed::new(scalars::Integer::<false, 16>)));
+            let mut column = Map::new(Text::default(), numbers);
+            for row in rows {
+                match *row {
+                    "again" => column.repeat_last(),
+                    json => column.push(&cx, parse(&cx, json.as_bytes(), &Shape::Whole).unwrap()).unwrap(),
+                }
+            }
+            let mut bytes = Vec::new();
+            column.write(&mut bytes);
+            bytes
+        };
+        let (first, second) = (r#"{"a":[1]}"#, r#"{"":[],"bc":[2,null,3]}"#);
+        assert_eq!(
+            written(&[first, "again", second, "again", "again", "{}", "again"]),
+            written(&[first, first, second, second, second, "{}", "{}"])
+        );
+    }
 }

@@ -11,7 +11,7 @@ pub(super) enum Need {
     Row,
 }
 
-pub(super) fn of(decoder: &Decoder<'_>) -> Schedule {
+pub(super) fn of<'a>(decoder: &Decoder<'a>) -> Schedule<'a> {
     let mut planner = Planner { decoder, needs: needs(decoder), schedule: Schedule::default() };
     let mut earlier = Need::Nothing;
     for (index, (_, rule)) in decoder.rules.iter().enumerate() {
@@ -35,7 +35,19 @@ pub(super) fn of(decoder: &Decoder<'_>) -> Schedule {
         }
     }
     (0..decoder.names.len()).for_each(|index| planner.add_name(index, Need::Row));
-    planner.schedule
+    Schedule { row_columns: row_columns(decoder, &planner.needs), ..planner.schedule }
+}
+
+fn row_columns<'a>(decoder: &Decoder<'a>, names: &[Need]) -> Vec<&'a str> {
+    let varies = |reading: &Reading<'a>| match reading {
+        Reading::Promoted(index, _) => {
+            decoder.nested.get(*index).is_some_and(|nested| need(&nested.from.reading, names) == Need::Row)
+        }
+        other => need(other, names) == Need::Row,
+    };
+    let nested = decoder.nested.iter().map(|nested| (nested.column, &nested.from));
+    let columns = nested.chain(decoder.slots.iter().map(|slot| (slot.column, &slot.from)));
+    columns.filter(|(_, from)| varies(&from.reading)).map(|(column, _)| column).collect()
 }
 
 /// For each name.
@@ -63,7 +75,7 @@ fn bases(reading: &Reading<'_>) -> Vec<Base> {
 struct Planner<'d, 'a> {
     decoder: &'d Decoder<'a>,
     needs: Vec<Need>,
-    schedule: Schedule,
+    schedule: Schedule<'a>,
 }
 
 impl Planner<'_, '_> {
@@ -84,7 +96,7 @@ impl Planner<'_, '_> {
     }
 
     fn add_name(&mut self, index: usize, phase: Need) {
-        let Schedule { before_parsing, for_message, for_row } = &self.schedule;
+        let Schedule { before_parsing, for_message, for_row, .. } = &self.schedule;
         if [before_parsing, for_message, for_row].iter().all(|tasks| !tasks.contains(&Task::Name(index))) {
             self.add_names_in(&self.decoder.names[index].reading, phase);
             self.tasks(phase).push(Task::Name(index));
