@@ -11,10 +11,5 @@ columns:
   geo_region: { type: Nullable(String), as: contextOrNull('geo.region') }
   geo_subdivision: { type: Nullable(String), as: contextOrNull('geo.subdivision') }
   geo_city: { type: Nullable(String), as: contextOrNull('geo.city') }
-  contexts[device.simulator]: { as: "asPythonBool(contexts[device.simulator])" }
-  contexts[device.online]: { as: "asPythonBool(contexts[device.online])" }
-  contexts[device.charging]: { as: "asPythonBool(contexts[device.charging])" }
 functions:
   contextOrNull(key): if(has(contexts.key, key), arrayElement(contexts.value, indexOf(contexts.key, key)), null)
-  # Older events hold these as 1 and 0.
-  asPythonBool(text): if(in(text, tuple('1', 'True')), 'True', 'False')

@@ -59,18 +59,29 @@ structs! {
     Subscript { column, key }
 
     Catalog { datasets, entities, storages, storage_entities }
-    Dataset { name, bare_non_finite, default, fed_by }
+    Dataset { name, bare_non_finite, default, entities, json_body, mql, fed_by }
+    JsonBodySchema { entity, time_column, default_days, filters }
+    MqlSchema { kinds, metric, value, tags, numbered_values, scope }
+    MetricKind { prefix, entity, time_column, granularities }
 
-    Entity { name, fields, keyed_fields, functions, storage, alternatives, time_column, tenant_columns }
+    Entity {
+        name, fields, keyed_fields, functions, storage, alternatives, time_column, tenant_columns,
+        required_columns, absent, parts, relationships, least_granularity, longest_range, splits, picks_granularity
+    }
+    Absent { columns, functions }
+    Parts { column, named, otherwise }
+    Relationship { name, entity, optional, keys, unique }
     Field { name, ty, meaning }
     KeyedField { subscript, expr }
-    Function { name, parameters, args, body }
+    Function { name, parameters, args, demands, body }
     Alternative { storage, when }
 
     Storage { name, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, rollup }
-    Column { name, ty, hex, empty_is_null, absent_is_null, promotions, hash_index }
+    Column { name, ty, hex, empty_is_null, absent_is_null, promotions, hash_index, joined_together }
     Promotion { key, column }
-    Rollup { source, view, dimensions, measures, buckets, row_count, retention }
+    Rollup { source, view, conditions, dimensions, measures, states, granularities, buckets, row_count, retention }
+    State { column, call, named_args }
+    Granularities { column, levels, default }
     Derived { column, from, read }
     Bucket { source, column, grain, start }
 
@@ -85,14 +96,16 @@ enums! {
     Type<'_> {
         UInt(a), Int(a), Float(a), Decimal(a, b), Bool, String, FixedString(a), Uuid, Date, Date32,
         DateTime(a), DateTime64(a, b), IPv4, IPv6, Enum(a, b), Nullable(a), LowCardinality(a), Array(a),
-        Map(a, b), Tuple(a), Nested(a), Other(a)
+        Map(a, b), Tuple(a), Nested(a), State(a, b), Other(a)
     }
     Value<'_> { Absent, Null, Bool(a), UInt(a), Int(a), Huge(a), Float(a), Text(a), List(a), Object(a) }
 
-    Meaning<'_> { Stored, Computed(a), Bucket(a) }
-    When<'_> { Exact, Eventual, OlderThan(a), ReferrerStartsWith(a) }
+    Meaning<'_> { Stored, Computed(a), Bucket(a), Pairs(a, b), Measured }
+    Demand { Unsigned, Integer, Number, Text, Time }
+    Splitter { Time, Columns }
+    When<'_> { Exact, ExactButForRange, Eventual, OlderThan(a), ReferrerStartsWith(a) }
     Computed<'_> { Default(a), Materialized(a) }
-    Engine<'_> { MergeTree, Replacing(a), Summing }
+    Engine<'_> { MergeTree, Replacing(a), Summing, Aggregating, Merge(a, b) }
     Grain { Seconds(a), Week, Month }
 }
 

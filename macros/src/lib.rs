@@ -17,7 +17,7 @@ use self::constant::Constant;
 #[proc_macro]
 pub fn datasets(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse_macro_input!(input as syn::parse::Nothing);
-    compile().unwrap_or_else(|mistakes| quote!({ #(compile_error!(#mistakes);)* })).into()
+    compile().unwrap_or_else(|mistakes| quote!({ #(compile_error!(#mistakes));* })).into()
 }
 
 fn compile() -> Result<TokenStream, Vec<String>> {

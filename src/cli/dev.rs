@@ -16,7 +16,7 @@ use crate::clickhouse::embedded::Embedded;
 use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
-use crate::{Datasets, migrate};
+use crate::{Datasets, migrate, query};
 
 #[derive(Args)]
 pub(super) struct Dev {
@@ -28,6 +28,8 @@ pub(super) struct Dev {
     data_dir: PathBuf,
     #[command(flatten)]
     bind: Bind,
+    #[command(flatten)]
+    queries: query::Options,
     /// Without a password, the embedded ClickHouse gets a random one
     #[command(flatten)]
     login: Login,
@@ -56,7 +58,7 @@ impl Dev {
                 roles.consume(Subscription { group, ..Subscription::of(writer) }, &self.kafka);
             }
         }
-        roles.serve(listener, true)?;
+        roles.serve(listener, &self.queries, true)?;
         if self.demo {
             suggest_queries(datasets, address);
         }

@@ -2,6 +2,7 @@
 
 mod definitions;
 mod dev;
+mod explain;
 mod roles;
 
 use std::io::stderr;
@@ -43,6 +44,8 @@ enum Command {
     Migrate(Connection),
     /// Run the embedded ClickHouse alone, for the login in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD
     Clickhouse(dev::ClickHouseAlone),
+    /// Show how a query would be answered: each rule that changes it, its storage, and its SQL
+    Explain(explain::Explain),
     /// Check definitions without building them
     Check {
         #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
@@ -83,6 +86,7 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Api(api) => api.run(datasets).await,
         Command::Consumer(consumer) => consumer.run(datasets).await,
         Command::Clickhouse(server) => server.run().await,
+        Command::Explain(explain) => explain.run(datasets),
         Command::Check { folder } => definitions::check(&folder),
         Command::Schema { folder } => definitions::write_schemas(&folder),
         Command::Migrate(connection) => {

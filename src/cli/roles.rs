@@ -12,7 +12,7 @@ use crate::clickhouse::{ClickHouse, Connection};
 use crate::http::{self, Api};
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
-use crate::{Datasets, Writer};
+use crate::{Datasets, Writer, query};
 
 /// The roles of one process. When one of them fails, the others are stopped.
 pub(super) struct Roles {
@@ -32,9 +32,9 @@ impl Roles {
         })
     }
 
-    pub(super) fn serve(&mut self, listener: TcpListener, ingests: bool) -> Result<()> {
+    pub(super) fn serve(&mut self, listener: TcpListener, options: &query::Options, ingests: bool) -> Result<()> {
         info!("listening on http://{}", listener.local_addr()?);
-        let api = Api::new(self.datasets, self.clickhouse.clone(), ingests);
+        let api = Api::new(self.datasets, self.clickhouse.clone(), options.clone(), ingests);
         self.running.spawn(http::serve(listener, api, self.stop.clone()));
         Ok(())
     }
@@ -75,13 +75,15 @@ pub(super) struct ApiAlone {
     #[arg(long)]
     http_ingest: bool,
     #[command(flatten)]
+    queries: query::Options,
+    #[command(flatten)]
     connection: Connection,
 }
 
 impl ApiAlone {
     async fn start(&self, datasets: &'static Datasets) -> Result<Roles> {
         let mut roles = Roles::new(datasets, &self.connection)?;
-        roles.serve(self.bind.listen().await?, self.http_ingest)?;
+        roles.serve(self.bind.listen().await?, &self.queries, self.http_ingest)?;
         Ok(roles)
     }
 

@@ -16,7 +16,7 @@ use tokio::sync::OnceCell;
 use uuid::Uuid;
 
 pub(crate) use self::error::Error;
-pub(crate) use self::settings::{MAX_THREADS, Server};
+pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
 
 /// The largest result that a query may have, as ClickHouse sends it.
 const MAX_RESULT_BYTES: usize = 256 << 20;
@@ -65,6 +65,11 @@ pub(crate) struct Login {
 fn refuse_tls(value: &str) -> Result<Plaintext, &'static str> {
     let asked = value == "1" || value.eq_ignore_ascii_case("true");
     if asked { Err("TLS to ClickHouse is not supported") } else { Ok(Plaintext) }
+}
+
+/// Fails if a result of this many bytes is too large.
+pub(crate) fn check_size(bytes: usize) -> Result<(), Error> {
+    if bytes > MAX_RESULT_BYTES { Err(Error::result_too_large(MAX_RESULT_BYTES)) } else { Ok(()) }
 }
 
 pub(crate) struct ClickHouse {
@@ -137,8 +142,9 @@ impl ClickHouse {
 
     /// Runs a read-only query, and returns its result in the format `JSONCompact`.
     pub(crate) async fn query(&self, sql: &str, settings: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
-        let mut query = self.tuned().await?.query.query_raw(sql);
-        for (name, value) in settings.iter().copied().chain(settings::for_length(sql.len())) {
+        let tuned = self.tuned().await?;
+ let mut query = tuned.query.query_raw(sql);
+        for (name, value) in settings.iter().copied().filter(|(name, _)| tuned.server.knows(name)).chain(settings::for_length(sql.len())) {
             query = query.with_setting(name, value);
         }
         self.fetch(query).await
@@ -193,14 +199,17 @@ impl ClickHouse {
             let mut cursor = query.fetch_bytes("JSONCompact").map_err(|error| self.error(&error))?;
             let mut body = Vec::new();
             while let Some(chunk) = cursor.next().await.map_err(|error| self.error(&error))? {
-                if body.len() + chunk.len() > MAX_RESULT_BYTES {
-                    return Err(Error::result_too_large(MAX_RESULT_BYTES));
-                }
+                check_size(body.len() + chunk.len())?;
                 body.extend_from_slice(&chunk);
             }
             Ok(body)
         };
-        let timed = tokio::time::timeout(QUERY_TIMEOUT, read).await;
+        self.in_time(read).await
+    }
+
+    /// Gives `work` the time that one query has.
+    pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let timed = tokio::time::timeout(QUERY_TIMEOUT, work).await;
         timed.unwrap_or_else(|_| Err(self.error(&clickhouse::error::Error::TimedOut)))
     }
 

@@ -1,6 +1,8 @@
 //! The settings that go with each request. ClickHouse refuses one that it does not know, and its
 //! defaults change, so they are chosen by its version.
 
+use nitrox_planner::catalog::Table;
+
 /// Year and month of a release.
 type Version = (u16, u16);
 
@@ -8,6 +10,9 @@ const OLDEST: Version = (25, 8);
 
 /// The most threads that one query gets.
 pub(crate) const MAX_THREADS: u32 = 10;
+
+/// Lets one side of a join drop rows of the other early, which takes them out of that side's totals.
+pub(crate) const RUNTIME_FILTERS: &str = "enable_join_runtime_filters";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
@@ -42,6 +47,12 @@ impl Server {
             ));
         }
         Ok(())
+    }
+
+    /// An older server lacks some settings, and behaves as if they had the value that Nitrox gives them.
+    pub(crate) fn knows(&self, setting: &str) -> bool {
+        const SINCE: [(&str, Version); 2] = [(Table::MIXING_SETTING, (26, 7)), (RUNTIME_FILTERS, (25, 10))];
+        SINCE.iter().all(|(name, since)| *name != setting || self.version >= *since)
     }
 
     pub(super) fn settings(&self, purpose: Purpose) -> impl Iterator<Item = (&'static str, String)> {

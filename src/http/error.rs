@@ -27,6 +27,10 @@ impl ApiError {
         self
     }
 
+    pub(crate) fn message(&self) -> &str {
+        self.body["error"]["message"].as_str().unwrap_or_default()
+    }
+
     pub(super) fn into_response(self) -> Response {
         super::json(self.status, self.body.to_string().into_bytes())
     }

@@ -8,8 +8,9 @@ mod server;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use bytes::Buf;
+use bytes::{Buf, Bytes};
 use futures_util::Stream;
+use serde_json::json;
 use tokio::sync::Semaphore;
 use warp::Filter;
 use warp::http::header::{self, HeaderMap, HeaderName};
@@ -20,7 +21,8 @@ use warp::reply::Response;
 pub(crate) use self::error::ApiError;
 pub(crate) use self::server::{listen, serve};
 use crate::clickhouse::ClickHouse;
-use crate::{Datasets, query, runtime};
+use crate::query::{self, Language, Queries, Route};
+use crate::{Datasets, runtime};
 
 /// The largest body of a query. A list of 100,000 UUIDs takes 4 MB.
 const MAX_QUERY_BYTES: usize = 16 << 20;
@@ -30,13 +32,20 @@ const COMPRESS_FROM: usize = 1024;
 pub(crate) struct Api {
     datasets: &'static Datasets,
     clickhouse: Arc<ClickHouse>,
+    queries: Queries,
     /// The bodies of messages that may be in hand at once, if they are taken at all.
     ingestion: Option<Semaphore>,
 }
 
 impl Api {
-    pub(crate) fn new(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, ingests: bool) -> Self {
-        Self { datasets, clickhouse, ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)) }
+    pub(crate) fn new(
+        datasets: &'static Datasets,
+        clickhouse: Arc<ClickHouse>,
+        options: query::Options,
+        ingests: bool,
+    ) -> Self {
+        let queries = Queries::new(datasets, clickhouse.clone(), options);
+        Self { datasets, clickhouse, queries, ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)) }
     }
 
     fn filter(self) -> impl Filter<Extract = (Response,), Error = warp::Rejection> + Clone {
@@ -72,21 +81,31 @@ impl Api {
             is_allowed.then_some(()).ok_or_else(refusal)
         };
         let segments: Vec<_> = path.trim_matches('/').splitn(3, '/').collect();
-        let dataset = match segments[..] {
+        let (dataset, language) = match segments[..] {
             ["health"] => return only(Method::GET).map(|()| json(StatusCode::OK, br#"{"status": "ok"}"#.into())),
             ["health_envoy"] => return only(Method::GET).map(|()| json(StatusCode::OK, b"{}".into())),
             ["ingest", storage] => {
                 only(Method::POST)?;
                 return ingest::post(self, storage, parameters, headers, body).await;
             }
-            ["query"] => None,
-            [dataset, "snql"] => Some(dataset.to_owned()),
+            ["query"] => (None, None),
+            [dataset, "query" | "explain"] => (Some(dataset), None),
+            [dataset, "snql"] => (Some(dataset), Some(Language::Snql)),
+            [dataset, "mql"] => (Some(dataset), Some(Language::Mql)),
             _ => return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is nothing at {path}"))),
         };
         only(Method::POST)?;
         let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
         let referer = text(headers, &header::REFERER).map(str::to_owned);
-        let answer = query::answer(self.datasets, &self.clickhouse, dataset, referer, body).await?;
+        let (route, datasets) = (Route { dataset: dataset.map(str::to_owned), language, referer }, self.datasets);
+        let answer = if segments.last() == Some(&"explain") {
+            let explain = move |body: Bytes| {
+                query::explain(datasets, route, &body).map(|explanation| json!(explanation).to_string())
+            };
+            runtime::offload(body.len(), move || explain(body)).await?.into_bytes()
+        } else {
+            self.queries.answer(route, body).await?
+        };
         Ok(compressed(answer, headers).await)
     }
 }

@@ -9,12 +9,13 @@ use nitrox_planner::catalog::{Catalog, Table};
 use nitrox_planner::sql::ddl;
 
 use self::live::Live;
-use crate::clickhouse::ClickHouse;
+use crate::clickhouse::{ClickHouse, Server};
 use crate::ingest;
 
 /// Returns what it did, a line for each change.
 pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> Result<Vec<String>> {
-    clickhouse.server().await?.check_version().map_err(anyhow::Error::msg)?;
+    let server = clickhouse.server().await?;
+    server.check_version().map_err(anyhow::Error::msg)?;
     clickhouse.create_database().await?;
     let live = Live::read(clickhouse).await?;
     let storages = || catalog.storages.iter().filter(|storage| storage.owns_table);
@@ -33,7 +34,7 @@ pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> R
     }
 
     let mut done = Vec::new();
-    for (change, sql) in tables().flat_map(|table| missing(&live, table)) {
+    for (change, sql) in tables().flat_map(|table| missing(server, &live, table)) {
         clickhouse.execute(&sql).await.with_context(|| format!("cannot create {change}"))?;
         done.push(format!("created {change}"));
     }
@@ -57,10 +58,12 @@ fn changed_types(live: &Live, table: &Table<'_>) -> Vec<String> {
 }
 
 /// What the table lacks, each with the statement that creates it.
-fn missing(live: &Live, table: &Table<'_>) -> Vec<(String, String)> {
+fn missing(server: &Server, live: &Live, table: &Table<'_>) -> Vec<(String, String)> {
     let name = table.name;
     if live.comment(name).is_none() {
-        return vec![(format!("table {name}"), ddl::create_table(table))];
+        let settings: Vec<_> =
+            table.settings.iter().copied().filter(|(setting, _)| server.knows(setting)).collect();
+        return vec![(format!("table {name}"), ddl::create_table(&Table { settings: &settings, ..*table }))];
     }
     let columns = table.columns.iter().filter(|column| live.column_type(name, column.name).is_none());
     let indexes = table.indexes.iter().filter(|index| !live.has_index(name, index.name));

@@ -1,59 +1,110 @@
 //! A query's way from a request's body to a response's: plan it, run it, and render its result.
 //! Only this module and `http` know Snuba's JSON.
 
+mod execute;
+mod explain;
 mod request;
 mod response;
 mod rows;
+mod timing;
+
+use std::sync::Arc;
 
 use bytes::Bytes;
-use nitrox_planner::{Context, Plan};
+use nitrox_planner::catalog::Catalog;
+use nitrox_planner::{Context, Piece, Plan};
 use warp::http::StatusCode;
 
+pub(crate) use self::explain::explain;
 use self::request::Request;
-use self::response::Execution;
-use crate::clickhouse::ClickHouse;
+pub(crate) use self::request::{Language, Route};
+use self::timing::Timing;
+use crate::clickhouse::{ClickHouse, RUNTIME_FILTERS};
 use crate::http::ApiError;
 use crate::{Datasets, runtime};
 
-/// `dataset` and `referer` are from the request's path and header, if it has them.
-pub(crate) async fn answer(
-    datasets: &'static Datasets,
-    clickhouse: &ClickHouse,
-    dataset: Option<String>,
-    referer: Option<String>,
-    body: Bytes,
-) -> Result<Vec<u8>, ApiError> {
-    let prepare = move |body: Bytes| {
-        let mut execution = Execution::start();
-        let request = Request::parse(&body, referer)?;
-        let dataset = request.dataset(datasets, dataset.as_deref())?;
-        execution.mark("validate_schema");
-        let plan = plan(datasets, &request, execution.started_at)?;
-        execution.mark("prepare_query");
-        Ok::<_, ApiError>(execution.of(datasets.catalog, dataset, request, plan))
-    };
-    let mut query = runtime::offload(body.len(), move || prepare(body)).await?;
-    if query.request.dry_run {
-        return Ok(query.dry_run());
-    }
-    let result = clickhouse.query(&query.plan.sql, &query.settings).await;
-    query.execution.mark("execute");
-    let result = result.map_err(|error| query.failure(&error))?;
-    runtime::offload(result.len(), move || query.success(&result).map_err(|error| query.failure(&error))).await
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Queries", id = "queries")]
+pub(crate) struct Options {
+    /// Run a query for a few rows in steps, where its entity allows, if it would read more rows than this
+    #[arg(long, env = "NITROX_SPLIT_ABOVE_ROWS", default_value_t = 500_000, value_parser = clap::value_parser!(u64).range(1..))]
+    split_above_rows: u64,
 }
 
-fn plan(datasets: &Datasets, request: &Request, now: i64) -> Result<Plan, ApiError> {
-    let context = Context { now, referrer: &request.referrer, consistent: request.consistent, turbo: request.turbo };
-    nitrox_planner::plan(datasets.catalog, &request.query, context).map_err(|error| {
-        let invalid = |message| ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", message);
-        match error.position(&request.query) {
-            None => invalid(error.to_string()),
-            Some(place) => {
-                let (line, column) = (place.line, place.column);
-                invalid(format!("{error} (line {line}, column {column})\n{}\n{}", place.excerpt, place.marker))
-                    .with_detail("line", line)
-                    .with_detail("column", column)
-            }
+/// Answers queries.
+pub(crate) struct Queries {
+    datasets: &'static Datasets,
+    clickhouse: Arc<ClickHouse>,
+    options: Options,
+}
+
+/// A request, and how it is to be answered.
+struct Planned {
+    catalog: &'static Catalog<'static>,
+    request: Request,
+    /// Unix seconds.
+    now: i64,
+    plan: Plan,
+    /// What this query sends to ClickHouse beyond what every query does.
+    settings: Vec<(&'static str, &'static str)>,
+}
+
+impl Queries {
+    pub(crate) fn new(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, options: Options) -> Self {
+        Self { datasets, clickhouse, options }
+    }
+
+    pub(crate) async fn answer(&self, route: Route, body: Bytes) -> Result<Vec<u8>, ApiError> {
+        let (datasets, mut timing) = (self.datasets, Timing::start());
+        let (query, mut timing) = runtime::offload(body.len(), move || {
+            let request = Request::parse(datasets, route, &body)?;
+            timing.mark("validate_schema");
+            timing.is_mql = request.language == Language::Mql;
+            let query = Planned::new(datasets.catalog, request, timing.started_at)?;
+            timing.mark("prepare_query");
+            Ok::<_, ApiError>((Arc::new(query), timing))
+        })
+        .await?;
+        if query.request.flag("dry_run") {
+            return Ok(response::dry_run(&query, &timing));
         }
-    })
+        let results = execute::run(&self.clickhouse, &query, self.options.split_above_rows).await;
+        timing.mark("execute");
+        runtime::offload(results.as_ref().map_or(0, execute::Results::bytes), move || {
+            let body = results.and_then(|results| response::success(&query, &timing, &results));
+            body.map_err(|error| response::failure(&query, &timing, &error))
+        })
+        .await
+    }
+}
+
+impl Planned {
+    fn new(catalog: &'static Catalog<'static>, request: Request, now: i64) -> Result<Self, ApiError> {
+        let plan = nitrox_planner::plan(catalog, request.input(), request.context(now))
+            .map_err(|error| invalid(&request, &error))?;
+        let mut settings: Vec<_> =
+            plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied().collect();
+        if request.flag("consistent") {
+            settings.extend([("load_balancing", "in_order"), ("max_threads", "1")]);
+        }
+        if plan.reads.len() > 1 && request.language == Language::Mql {
+ settings.push((RUNTIME_FILTERS, "0"));
+ }
+        Ok(Self { catalog, request, now, plan, settings })
+    }
+
+    /// The statement for one step of the plan's split.
+    fn sql_of(&self, piece: Piece) -> nitrox_language::Result<String> {
+        let context = Context { piece: Some(piece), ..self.request.context(self.now) };
+        nitrox_planner::plan(self.catalog, self.request.input(), context).map(|plan| plan.sql)
+    }
+}
+
+fn invalid(request: &Request, error: &nitrox_language::Error) -> ApiError {
+    let invalid = |message| ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", message);
+    let Some(place) = error.position(request.text()) else { return invalid(error.to_string()) };
+    let (line, column) = (place.line, place.column);
+    invalid(format!("{error} (line {line}, column {column})\n{}\n{}", place.excerpt, place.marker))
+        .with_detail("line", line)
+        .with_detail("column", column)
 }

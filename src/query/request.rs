@@ -2,20 +2,23 @@
 
 use nitrox_language::did_you_mean;
 use nitrox_planner::catalog::Dataset;
-use serde_json::{Map, Value, json};
+use nitrox_planner::{Context, Input, Optimization};
+use serde_json::{Value, json};
 use warp::http::StatusCode;
 
 use crate::Datasets;
 use crate::http::ApiError;
 
-/// Each key, and its type in JSON Schema's words. Those that [`Request`] lacks only say who asks.
-const KEYS: [(&str, &str); 13] = [
+/// Each key, and its type in JSON Schema's words. Those that nothing reads only say who asks.
+const KEYS: [(&str, &str); 15] = [
     ("query", "string"),
+    ("mql_context", "object"),
     ("dataset", "string"),
     ("consistent", "boolean"),
     ("turbo", "boolean"),
     ("debug", "boolean"),
     ("dry_run", "boolean"),
+    ("disable", "array"),
     ("legacy", "boolean"),
     ("tenant_ids", "object"),
     ("app_id", "string"),
@@ -25,75 +28,151 @@ const KEYS: [(&str, &str); 13] = [
     ("referrer", "string"),
 ];
 
+/// What a request says outside its body.
+pub(crate) struct Route {
+    pub(crate) dataset: Option<String>,
+    /// `None` where the body decides.
+    pub(crate) language: Option<Language>,
+    pub(crate) referer: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Language {
+    Snql,
+    Mql,
+    JsonBody,
+}
+
 pub(super) struct Request {
-    pub(super) query: String,
-    dataset: Option<String>,
+    pub(super) body: Value,
+    bytes: usize,
+    pub(super) language: Language,
+    pub(super) dataset: &'static Dataset<'static>,
     pub(super) referrer: String,
-    pub(super) consistent: bool,
-    pub(super) turbo: bool,
-    pub(super) debug: bool,
-    pub(super) dry_run: bool,
+    disabled: Vec<Optimization>,
 }
 
 impl Request {
-    pub(super) fn parse(body: &[u8], referer: Option<String>) -> Result<Self, ApiError> {
-        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    pub(super) fn parse(datasets: &Datasets, route: Route, bytes: &[u8]) -> Result<Self, ApiError> {
         let not_json = |error| ApiError::new(StatusCode::BAD_REQUEST, "json", format!("the body is not JSON: {error}"));
-        let Value::Object(mut fields) = serde_json::from_slice(body).map_err(not_json)? else {
-            return Err(misfit(None, "object", "the body must be an object".to_owned()));
-        };
-        check(&fields)?;
-        let flag = |key| fields.get(key) == Some(&Value::Bool(true));
-        let (consistent, turbo, debug, dry_run) = (flag("consistent"), flag("turbo"), flag("debug"), flag("dry_run"));
-        let named = fields.get("tenant_ids").and_then(|ids| ids["referrer"].as_str()).map(str::to_owned);
-        let mut text = |key| if let Some(Value::String(text)) = fields.remove(key) { Some(text) } else { None };
+        let body: Value =
+            serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).map_err(not_json)?;
+        let fields = body.as_object().ok_or_else(|| misfit(None, "object", "the body must be an object".to_owned()))?;
+        let dataset = dataset(datasets, route.dataset.as_deref().or(body["dataset"].as_str()))?;
+        let describes_query = |key: &String| dataset.json_body.keys().any(|known| known == key);
+        let language = route.language.unwrap_or_else(|| match fields.contains_key("query") {
+            false if fields.keys().any(describes_query) => Language::JsonBody,
+            true if fields.contains_key("mql_context") => Language::Mql,
+            _ => Language::Snql,
+        });
+        for (key, value) in fields.iter().filter(|(key, _)| language != Language::JsonBody || !describes_query(key)) {
+            check(key, value, dataset.json_body.keys().filter(|_| language == Language::JsonBody))?;
+        }
+        for (key, ty, is_needed) in
+            [("query", "string", language != Language::JsonBody), ("mql_context", "object", language == Language::Mql)]
+        {
+            match (fields.contains_key(key), is_needed) {
+                (false, true) => return Err(misfit(Some(key), ty, format!("the body has no `{key}`"))),
+                (true, false) => {
+                    return Err(misfit(
+                        Some(key),
+                        ty,
+                        format!("`{key}` goes with an MQL query, sent to /<dataset>/mql"),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        let referrer = body["tenant_ids"]["referrer"].as_str().map(str::to_owned).or(route.referer);
+        let disabled = body["disable"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(optimizations)
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
         Ok(Self {
-            query: text("query")
-                .ok_or_else(|| misfit(Some("query"), "string", "the body has no `query`".to_owned()))?,
-            dataset: text("dataset"),
-            referrer: named.or(referer).unwrap_or_else(|| "<unknown>".to_owned()),
-            consistent,
-            turbo,
-            debug,
-            dry_run,
+            body,
+            bytes: bytes.len(),
+            language,
+            dataset,
+            referrer: referrer.unwrap_or_else(|| "<unknown>".to_owned()),
+            disabled,
         })
     }
 
-    /// The dataset that the path names, or else the body, or else the default.
-    pub(super) fn dataset(
-        &self,
-        datasets: &Datasets,
-        in_path: Option<&str>,
-    ) -> Result<&'static Dataset<'static>, ApiError> {
-        match (in_path.or(self.dataset.as_deref()), datasets.catalog.datasets) {
-            (Some(name), _) => {
-                datasets.dataset(name).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "dataset", message))
-            }
-            (None, [only]) => Ok(only),
-            (None, all) => (all.iter().find(|dataset| dataset.default))
-                .ok_or_else(|| misfit(Some("dataset"), "string", "the body has no `dataset`".to_owned())),
+    pub(super) fn flag(&self, key: &str) -> bool {
+        self.body[key] == true
+    }
+
+    /// Empty for a JSON body.
+    pub(super) fn text(&self) -> &str {
+        self.body["query"].as_str().unwrap_or_default()
+    }
+
+    pub(super) fn input(&self) -> Input<'_> {
+        match self.language {
+            Language::Snql => Input::Snql(self.text()),
+            Language::Mql => Input::Mql(self.text(), &self.body["mql_context"]),
+            Language::JsonBody => Input::JsonBody(&self.body, self.bytes),
+        }
+    }
+
+    pub(super) fn context(&self, now: i64) -> Context<'_> {
+        let (consistent, turbo) = (self.flag("consistent"), self.flag("turbo"));
+        Context {
+            dataset: self.dataset,
+            now,
+            referrer: &self.referrer,
+            consistent,
+            turbo,
+            disabled: &self.disabled,
+            piece: None,
+        }
+    }
+
+    /// Its size, as a measure of the work of planning it.
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+/// The dataset that the request names, or else the default.
+fn dataset(datasets: &Datasets, name: Option<&str>) -> Result<&'static Dataset<'static>, ApiError> {
+    match (name, datasets.catalog.datasets) {
+        (Some(name), _) => {
+            datasets.dataset(name).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "dataset", message))
+        }
+        (None, [only]) => Ok(only),
+        (None, all) => (all.iter().find(|dataset| dataset.default))
+            .ok_or_else(|| misfit(Some("dataset"), "string", "the body has no `dataset`".to_owned())),
+    }
+}
+
+/// `others` are the further keys that the body may have.
+fn check(key: &str, value: &Value, others: impl Iterator<Item = &'static str>) -> Result<(), ApiError> {
+    match (KEYS.iter().find(|(known, _)| *known == key).map(|(_, ty)| *ty), value) {
+        (Some("string"), Value::String(_))
+        | (Some("boolean"), Value::Bool(_))
+        | (Some("object"), Value::Object(_))
+        | (Some("array"), Value::Array(_)) => Ok(()),
+        (Some(ty), _) => Err(misfit(Some(key), ty, format!("`{key}` must be of type {ty}"))),
+        (None, _) => {
+            let hint = did_you_mean(key, others.chain(KEYS.map(|(known, _)| known))).map(|hint| format!("; {hint}"));
+            Err(misfit(None, "object", format!("the body cannot have `{key}`{}", hint.unwrap_or_default())))
         }
     }
 }
 
-fn check(fields: &Map<String, Value>) -> Result<(), ApiError> {
-    for (key, value) in fields {
-        match (KEYS.iter().find(|(known, _)| known == key).map(|(_, ty)| *ty), value) {
-            (Some("string"), Value::String(_))
-            | (Some("boolean"), Value::Bool(_))
-            | (Some("object"), Value::Object(_)) => {}
-            (Some(ty), _) => return Err(misfit(Some(key), ty, format!("`{key}` must be of type {ty}"))),
-            (None, _) => {
-                let hint = did_you_mean(key, KEYS.map(|(known, _)| known)).map(|hint| format!("; {hint}"));
-                return Err(misfit(
-                    None,
-                    "object",
-                    format!("the body cannot have `{key}`{}", hint.unwrap_or_default()),
-                ));
-            }
-        }
-    }
-    Ok(())
+/// What an item of `disable` names.
+fn optimizations(name: &Value) -> Result<Vec<Optimization>, ApiError> {
+    let named = Optimization::ALL.iter().filter(|(known, _)| name == known || name == "all");
+    Some(named.map(|(_, optimization)| *optimization).collect::<Vec<_>>()).filter(|named| !named.is_empty()).ok_or_else(
+        || {
+            let known = Optimization::ALL.map(|(known, _)| known).join("`, `");
+            misfit(Some("disable"), "array", format!("`disable` can list `all`, `{known}`"))
+        },
+    )
 }
 
 /// `key` is where in the body a value of type `ty` was expected.

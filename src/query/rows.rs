@@ -10,9 +10,11 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::execute::Results;
+
 type Row<'r> = Vec<&'r RawValue>;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Compact<'r> {
     #[serde(borrow)]
     meta: Vec<Meta<'r>>,
@@ -46,14 +48,38 @@ struct Profile {
     elapsed: f64,
 }
 
+/// The parts as one result.
+fn read(results: &Results) -> Result<Compact<'_>, Box<dyn Error>> {
+    let mut whole = Compact::default();
+    for part in &results.parts {
+        let mut part: Compact<'_> = serde_json::from_str(str::from_utf8(part)?)?;
+        whole.data.append(&mut part.data);
+        whole.statistics.elapsed += part.statistics.elapsed;
+        whole.statistics.rows_read += part.statistics.rows_read;
+        whole.statistics.bytes_read += part.statistics.bytes_read;
+        (whole.meta, whole.totals) = (part.meta, part.totals);
+    }
+    whole.data.drain(..results.skip.min(whole.data.len()));
+    Ok(whole)
+}
+
+/// How many rows one result has.
+pub(super) fn count(result: &[u8]) -> serde_json::Result<u64> {
+    #[derive(Deserialize)]
+    struct Counted {
+        rows: u64,
+    }
+    serde_json::from_slice(result).map(|Counted { rows }| rows)
+}
+
 /// Appends the fields to an open object that has none yet, and returns the number of rows.
 pub(super) fn write(
     out: &mut Vec<u8>,
-    result: &[u8],
+    results: &Results,
     names: &[String],
     bare_non_finite: bool,
 ) -> Result<usize, Box<dyn Error>> {
-    let mut result: Compact<'_> = serde_json::from_str(str::from_utf8(result)?)?;
+    let mut result = read(results)?;
     if result.meta.len() != names.len() {
         return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
     }

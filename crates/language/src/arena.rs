@@ -1,6 +1,6 @@
 //! Where trees live, and how their nodes are made.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use bumpalo::Bump;
 
@@ -37,6 +37,23 @@ impl Arena {
     /// `name(parameters)(args)`
     pub fn curried<'a>(&'a self, name: &'a str, parameters: Option<&'a [Expr<'a>]>, args: &[Expr<'a>]) -> Expr<'a> {
         Expr::Call(self.alloc(Call { name, parameters, args: self.slice(args) }))
+    }
+
+    /// `column IN tuple(values)`
+    pub fn one_of<'a>(&'a self, column: Expr<'a>, values: &[Expr<'a>]) -> Expr<'a> {
+        self.call("in", &[column, self.call("tuple", values)])
+    }
+
+    /// `time >= start` and `time < end`, for Unix seconds.
+    pub fn within<'a>(&'a self, time: Expr<'a>, range: Range<i64>) -> [Expr<'a>; 2] {
+        [("greaterOrEquals", range.start), ("less", range.end)]
+            .map(|(name, limit)| self.call(name, &[time, Expr::datetime(limit)]))
+    }
+
+    /// `time`, cut to a multiple of `seconds` since the epoch.
+    pub fn start_of_interval<'a>(&'a self, time: Expr<'a>, seconds: u32) -> Expr<'a> {
+        let width = self.call("toIntervalSecond", &[Expr::int(seconds)]);
+        self.call("toStartOfInterval", &[time, width, Expr::UTC])
     }
 
     /// `(variables) -> body`

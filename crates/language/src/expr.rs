@@ -60,8 +60,17 @@ pub struct Aliased<'a> {
     pub alias: &'a str,
 }
 
+impl Subscript<'_> {
+    /// Whether `key` can stand between the brackets.
+    pub(crate) fn is_key(key: &str) -> bool {
+        !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.' | ':' | '-'))
+    }
+}
+
 impl<'a> Expr<'a> {
     pub const NULL: Self = Self::Literal(Literal::Null);
+    /// The zone's name shows in the types of results, so it is the one that Snuba uses.
+    pub const UTC: Self = Self::string("Universal");
 
     pub fn int(value: impl Into<i128>) -> Self {
         Self::Literal(Literal::Int(value.into()))
@@ -153,13 +162,32 @@ impl<'a> Expr<'a> {
 
     /// Whether `test` holds for any node.
     pub fn any(self, test: &impl Fn(Self) -> bool) -> bool {
-        test(self) || self.children().any(|child| child.any(test))
+        self.find(test).is_some()
+    }
+
+    /// The first node for which `test` holds.
+    pub fn find(self, test: &impl Fn(Self) -> bool) -> Option<Self> {
+        if test(self) { Some(self) } else { self.children().find_map(|child| child.find(test)) }
     }
 
     /// Visits every node, each before its children, until `visit` fails.
     pub fn try_walk(self, visit: &mut impl FnMut(Self) -> Result<()>) -> Result<()> {
         visit(self)?;
         self.children().try_for_each(|child| child.try_walk(visit))
+    }
+
+    /// The columns and subscripts in it, in order and with repeats.
+    pub fn columns(self) -> impl Iterator<Item = Self> {
+        self.walk().filter(|node| node.column().is_some())
+    }
+
+    /// The node with `name` in the place of the column that it names.
+    #[must_use]
+    pub fn renamed(self, arena: &'a Arena, name: &'a str) -> Self {
+        match self {
+            Self::Subscript(subscript) => arena.subscript(name, subscript.key),
+            _ => Self::Column(name),
+        }
     }
 
     /// Fails on a variable that is bound neither by a lambda around it nor in `bound`.

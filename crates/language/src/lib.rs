@@ -1,4 +1,4 @@
-//! Expression trees, their one traversal, and the SnQL grammar.
+//! Expression trees, their one traversal, and the three front ends: SnQL, MQL and JSON bodies.
 //!
 //! Trees are immutable and borrow from an [`Arena`] and from the query's text. They are therefore
 //! `Copy`, share subtrees freely, and can be written as constants by the `datasets!` macro.
@@ -7,10 +7,15 @@
 mod arena;
 mod error;
 mod expr;
+mod fields;
 pub mod functions;
+pub mod json_body;
+pub mod mql;
+pub mod operators;
 mod query;
 pub mod snql;
 mod suggest;
+mod syntax_error;
 pub mod time;
 mod types;
 

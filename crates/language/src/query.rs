@@ -14,6 +14,8 @@ pub enum Source<'a> {
     Storage(Table<'a>),
     Subquery(Box<Query<'a>>),
     Join(Vec<Edge<'a>>),
+    /// Subqueries whose rows are matched up by their `BY` columns. The first has all that any has.
+    Combination(Vec<Query<'a>>),
 }
 
 /// `name SAMPLE 0.1`
@@ -48,7 +50,9 @@ pub struct Clauses<'a> {
     pub array_join: Vec<Expr<'a>>,
     /// `WHERE`, as conditions that must all hold.
     pub filter: Vec<Expr<'a>>,
-    /// `HAVING`, likewise.
+    /// Conditions that drop no rows here. A join around this query gets their values and tests those.
+    pub deferred: Vec<Expr<'a>>,
+    /// `HAVING`, like `filter`.
     pub having: Vec<Expr<'a>>,
     pub order_by: Vec<Order<'a>>,
     pub limit_by: Option<LimitBy<'a>>,
@@ -80,7 +84,12 @@ pub struct LimitBy<'a> {
 impl<'a> Clauses<'a> {
     /// The root of every expression.
     pub fn exprs(&self) -> impl Iterator<Item = Expr<'a>> {
-        self.filter.iter().chain(&self.array_join).copied().chain(self.outputs())
+        self.conditions().chain(self.array_join.iter().copied()).chain(self.outputs())
+    }
+
+    /// The roots of the conditions on rows.
+    pub fn conditions(&self) -> impl Iterator<Item = Expr<'a>> {
+        self.filter.iter().chain(&self.deferred).copied()
     }
 
     /// The roots of the expressions that are computed after rows are filtered.
@@ -100,8 +109,9 @@ impl<'a> Clauses<'a> {
         self.map_filter(rewrite)
     }
 
+    /// Replaces what [`Clauses::conditions`] lists.
     pub fn map_filter(&mut self, rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
-        replace_all(&mut self.filter, rewrite)
+        replace_all(self.filter.iter_mut().chain(&mut self.deferred), rewrite)
     }
 
     /// Replaces what [`Clauses::outputs`] lists.

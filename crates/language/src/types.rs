@@ -32,6 +32,8 @@ pub enum Type<'a> {
     Map(&'a Self, &'a Self),
     Tuple(&'a [Self]),
     Nested(&'a [(&'a str, Self)]),
+    /// The state of an aggregate: its name with any parameters, and the types of its arguments.
+    State(&'a str, &'a [Self]),
     /// Any other type, as it was spelled.
     Other(&'a str),
 }
@@ -85,7 +87,9 @@ impl<'a> Type<'a> {
             Self::Other(text) => Err(unknown(text)),
             Self::Nullable(inner) | Self::LowCardinality(inner) | Self::Array(inner) => inner.known().and(Ok(self)),
             Self::Map(key, value) => key.known().and(value.known()).and(Ok(self)),
-            Self::Tuple(items) => items.iter().try_fold(self, |_, item| item.known().and(Ok(self))),
+            Self::Tuple(items) | Self::State(_, items) => {
+                items.iter().try_fold(self, |_, item| item.known().and(Ok(self)))
+            }
             Self::Nested(fields) => fields.iter().try_fold(self, |_, f| f.1.known().and(Ok(self))),
             _ => Ok(self),
         }
@@ -173,6 +177,7 @@ peg::parser! {
                 values.sort_by_key(|(_, number)| *number);
                 Type::Enum(bits, arena.slice(&values))
             }
+            / "AggregateFunction" t:args(<f:$(name() group()?) a:(comma() t:any() { t })* { Type::State(f, arena.slice(&a)) }>) { t }
             / "SimpleAggregateFunction" t:args(<name() comma() t:any() { t }>) { t }
             / text:$(name() (_ group())?) {
                 PLAIN.iter().find(|(name, _)| *name == text).map_or(Type::Other(text), |plain| plain.1)
@@ -213,6 +218,13 @@ impl fmt::Display for Type<'_> {
             Self::Nested(fields) => {
                 write!(f, "Nested({})", list(fields, |(name, ty)| format!("{name} {ty}")))
             }
+            Self::State(function, args) => {
+                write!(
+                    f,
+                    "AggregateFunction({function}{})",
+                    args.iter().map(|arg| format!(", {arg}")).collect::<String>()
+                )
+            }
             Self::Other(text) => f.write_str(text),
             plain => f.write_str(PLAIN.iter().find(|known| known.1 == plain).ok_or(fmt::Error)?.0),
         }
@@ -232,6 +244,7 @@ mod tests {
             "Array(Tuple(DateTime('Universal'), Float64))",
             "Map(String, Array(Decimal(18, 4)))",
             "Nested(key String, value Nullable(DateTime64(3, 'UTC')))",
+            "AggregateFunction(quantiles(0.5, 0.9), Float64)",
             "Enum8('a b' = -1, 'c' = 2)",
         ] {
             assert_eq!(Type::parse(&arena, text).known().unwrap().to_string(), text);
@@ -241,8 +254,8 @@ mod tests {
     #[test]
     fn an_unknown_part_leaves_the_rest_readable() {
         let arena = Arena::default();
-        let parsed = Type::parse(&arena, "Tuple(a AggregateFunction(topK(3), String), b Date)");
-        let state = Type::Other("AggregateFunction(topK(3), String)");
-        assert_eq!(parsed, Type::Tuple(&[state, Type::Date]));
+        let parsed = Type::parse(&arena, "Tuple(a Variant(String, Array(UInt8)), b Date)");
+        let variant = Type::Other("Variant(String, Array(UInt8))");
+        assert_eq!(parsed, Type::Tuple(&[variant, Type::Date]));
     }
 }

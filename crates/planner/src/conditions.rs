@@ -1,6 +1,6 @@
 //! The shapes of conditions that several stages look for.
 
-use nitrox_language::Expr;
+use nitrox_language::{Expr, Subscript, operators};
 
 /// `left operator right`, where the operator is one that SnQL writes between two operands.
 #[derive(Clone, Copy)]
@@ -10,28 +10,14 @@ pub(crate) struct Comparison<'a> {
     pub(crate) right: Expr<'a>,
 }
 
-/// Each operator's function, its sign in SQL, and whether it is a negation.
-const OPERATORS: [(&str, &str, bool); 10] = [
-    ("equals", "=", false),
-    ("in", "IN", false),
-    ("greaterOrEquals", ">=", false),
-    ("less", "<", false),
-    ("greater", ">", false),
-    ("lessOrEquals", "<=", false),
-    ("like", "LIKE", false),
-    ("notEquals", "!=", true),
-    ("notIn", "NOT IN", true),
-    ("notLike", "NOT LIKE", true),
-];
-
 impl<'a> Comparison<'a> {
     pub(crate) fn of(expr: Expr<'a>) -> Option<Self> {
         let (operator, &[left, right]) = expr.call()? else { return None };
-        sign(operator).map(|_| Self { operator, left, right })
+        operators::sign(operator).map(|_| Self { operator, left, right })
     }
 
     pub(crate) fn is_negated(self) -> bool {
-        OPERATORS.iter().any(|&(name, _, negated)| negated && name == self.operator)
+        operators::is_negation(self.operator)
     }
 
     pub(crate) fn is_pattern(self) -> bool {
@@ -54,18 +40,19 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// How SQL writes the comparison `function`.
-pub(crate) fn sign(function: &str) -> Option<&'static str> {
-    OPERATORS.iter().find(|(name, ..)| *name == function).map(|(_, sign, _)| *sign)
-}
-
-/// The function of the comparison that SnQL writes as `sign`.
-pub(crate) fn function(sign: &str) -> Option<&'static str> {
-    OPERATORS.iter().find(|(_, known, _)| *known == sign).map(|(name, ..)| *name)
+/// The subscript in `tags[k]` or in `ifNull(tags[k], '')`.
+pub(crate) fn looked_up(expr: Expr<'_>) -> Option<&Subscript<'_>> {
+    match (expr, expr.call()) {
+        (Expr::Subscript(subscript), _) => Some(subscript),
+        (_, Some(("ifNull", &[Expr::Subscript(subscript), fallback]))) if fallback == Expr::string("") => {
+            Some(subscript)
+        }
+        _ => None,
+    }
 }
 
 /// Splits conditions at every `AND` that stands at their top.
-pub(crate) fn conjuncts<'a>(conditions: &[Expr<'a>]) -> Vec<Expr<'a>> {
+pub fn conjuncts<'a>(conditions: &[Expr<'a>]) -> Vec<Expr<'a>> {
     fn split<'a>(condition: Expr<'a>, parts: &mut Vec<Expr<'a>>) {
         match condition.call() {
             Some(("and", operands @ [_, ..])) => operands.iter().for_each(|part| split(*part, parts)),

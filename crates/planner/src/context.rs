@@ -1,15 +1,19 @@
 //! What a plan depends on besides the query and the catalog.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use nitrox_language::snql::MAX_DEPTH;
 use nitrox_language::{Arena, Error, Expr, Result};
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Dataset};
+use crate::explain::Step;
+use crate::{Optimization, Piece};
 
 /// The circumstances of a request.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Context<'a> {
+    /// The dataset that the request names.
+    pub dataset: &'a Dataset<'a>,
     /// Unix seconds.
     pub now: i64,
     pub referrer: &'a str,
@@ -17,6 +21,9 @@ pub struct Context<'a> {
     pub consistent: bool,
     /// A sample will do.
     pub turbo: bool,
+    pub disabled: &'a [Optimization],
+    /// One step of a [`crate::Split`], in the place of the whole query.
+    pub piece: Option<Piece>,
 }
 
 /// What every stage works with while one query is planned.
@@ -28,6 +35,8 @@ pub(crate) struct Planner<'a> {
     allowance: Cell<usize>,
     /// How many subqueries have been named.
     subqueries: Cell<usize>,
+    /// What has been done so far, if an explanation is wanted.
+    pub(crate) steps: Option<RefCell<Vec<Step>>>,
 }
 
 /// A query may expand to this many times its size, plus [`FREE_EXPANSION`] bytes.
@@ -39,7 +48,11 @@ const NODE_BYTES: usize = 4;
 impl<'a> Planner<'a> {
     pub(crate) fn new(arena: &'a Arena, catalog: &'a Catalog<'a>, context: Context<'a>, query_bytes: usize) -> Self {
         let allowance = Cell::new(query_bytes * EXPANSION_FACTOR + FREE_EXPANSION);
-        Self { arena, catalog, context, allowance, subqueries: Cell::new(0) }
+        Self { arena, catalog, context, allowance, subqueries: Cell::new(0), steps: None }
+    }
+
+    pub(crate) fn allows(&self, optimization: Optimization) -> bool {
+        !self.context.disabled.contains(&optimization)
     }
 
     /// Accounts for an expression that is put in the place of a name. Trees share their parts, so
@@ -70,7 +83,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Names for the columns of a subquery, which no other column in the statement has.
-    pub(crate) fn subquery_names(&self) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn subquery_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.subqueries.update(|count| count + 1);
         let (arena, number) = (self.arena, self.subqueries.get());
         (0..).map(move |index| arena.text(&format!("_{number}_{index}")))

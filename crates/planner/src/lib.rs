@@ -10,18 +10,28 @@
 //! | `logical` | `Logical` | in the terms of the entity's own storage |
 //! | `selection` | `Routed` | in the terms of the storage that will serve it |
 //! | `physical` | `Select` | ready for [`sql`] to print |
+//!
+//! `join` makes one such read of each side of a join, and `split` runs a large one in steps.
 
 pub mod catalog;
 mod conditions;
 mod context;
+mod explain;
+mod join;
 mod logical;
+mod optimization;
 mod physical;
 mod plan;
 mod resolve;
 mod selection;
+mod split;
 pub mod sql;
 mod validate;
 
+pub use conditions::conjuncts;
 pub use context::Context;
+pub use explain::Step;
 pub use logical::{promote_keys, substitute};
-pub use plan::{DEFAULT_LIMIT, MAX_LIMIT, Plan, Read, plan};
+pub use optimization::Optimization;
+pub use plan::{DEFAULT_LIMIT, Input, MAX_LIMIT, Plan, Read, explain, plan};
+pub use split::{Piece, Split, Windows};

@@ -1,16 +1,30 @@
 //! The driver: runs the stages over a query, and sums up the result.
 
-use nitrox_language::{Arena, Error, Query, Result, Source, snql};
+use nitrox_language::{Arena, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
+use serde_json::Value;
 
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Entity};
 use crate::context::{Context, Planner};
+use crate::explain::Step;
+use crate::logical::Logical;
 use crate::physical::Select;
-use crate::resolve::{self, Exports, Resolved};
-use crate::{logical, physical, selection, sql, validate};
+use crate::resolve::{self, Expanded, Exports};
+use crate::split::{self, Split};
+use crate::{join, logical, physical, selection, sql, validate};
 
 /// Rows returned where a query sets no `LIMIT`.
 pub const DEFAULT_LIMIT: u64 = 1000;
 pub const MAX_LIMIT: u64 = 10_000;
+
+/// A query, in one of the three languages.
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    Snql(&'a str),
+    /// With its context.
+    Mql(&'a str, &'a Value),
+    /// With its size in bytes.
+    JsonBody(&'a Value, usize),
+}
 
 /// A statement to run, and what is needed to run it and to read its result.
 #[derive(Debug)]
@@ -19,6 +33,8 @@ pub struct Plan {
     /// The names of the result's columns, by position.
     pub columns: Vec<String>,
     pub reads: Vec<Read>,
+    /// How to get the same answer for less, if `sql` would read very many rows.
+    pub split: Option<Split>,
 }
 
 /// One table that a statement reads.
@@ -31,44 +47,105 @@ pub struct Read {
     pub r#final: bool,
 }
 
-/// Plans SnQL. An error can be placed in `text` with [`Error::position`].
-pub fn plan(catalog: &Catalog<'_>, text: &str, context: Context<'_>) -> Result<Plan> {
-    let arena = Arena::with_capacity(16 << 10);
-    let planner = Planner::new(&arena, catalog, context, text.len());
-    let mut query = snql::parse_query(&arena, text)?;
+/// An error can be placed in the query's text with [`Error::position`].
+pub fn plan(catalog: &Catalog<'_>, input: Input<'_>, context: Context<'_>) -> Result<Plan> {
+    run(catalog, input, context, None).map(|(plan, _)| plan)
+}
+
+/// Like [`plan`], with the steps that led to the plan.
+pub fn explain(catalog: &Catalog<'_>, input: Input<'_>, context: Context<'_>) -> Result<(Plan, Vec<Step>)> {
+    run(catalog, input, context, Some(Vec::new()))
+}
+
+fn run(
+    catalog: &Catalog<'_>,
+    input: Input<'_>,
+    context: Context<'_>,
+    steps: Option<Vec<Step>>,
+) -> Result<(Plan, Vec<Step>)> {
+    let (arena, dataset) = (Arena::with_capacity(16 << 10), context.dataset);
+    let (mut query, bytes) = match input {
+        Input::Snql(text) => (snql::parse_query(&arena, text)?, text.len()),
+        Input::JsonBody(body, bytes) => (json_body::parse_query(&arena, body, &dataset.json_body, context.now)?, bytes),
+        Input::Mql(text, context) => {
+            let no_metrics =
+                || Error::new(format!("the dataset `{}` has no metrics, so it takes no MQL", dataset.name));
+            (mql::parse_query(&arena, text, context, dataset.mql.as_ref().ok_or_else(no_metrics)?)?, text.len())
+        }
+    };
     let limit = *query.clauses.limit.get_or_insert(DEFAULT_LIMIT);
     if limit > MAX_LIMIT {
         return Err(Error::new(format!("LIMIT {limit} is above the maximum of {MAX_LIMIT}"))
             .hint("read further rows with OFFSET".to_owned()));
     }
-    let (select, _) = plan_query(&planner, query)?;
-    Ok(Plan {
-        sql: sql::statement(&select, text.len() * 2),
+
+    let mut planner = Planner::new(&arena, catalog, context, bytes);
+    planner.steps = steps.map(Into::into);
+    let (mut select, _) = plan_query(&planner, query)?;
+    let split = split::apply(&planner, &mut select);
+    let plan = Plan {
+        sql: sql::statement(&select, bytes * 2),
         columns: select.clauses().select.iter().map(|output| output.name.to_owned()).collect(),
         reads: select.reads(),
-    })
+        split,
+    };
+    Ok((plan, planner.steps.map(|steps| steps.into_inner()).unwrap_or_default()))
 }
 
 fn plan_query<'a>(planner: &Planner<'a>, query: Query<'a>) -> Result<(Select<'a>, Exports<'a>)> {
-    let Query { source, clauses } = query;
-    let (entity, table) = match source {
-        Source::Entity(table) => (planner.catalog.entity(table.name)?, table),
-        Source::Storage(table) => (planner.catalog.storage_entity(table.name)?, table),
-        Source::Subquery(inner) => {
-            let (mut inner, visible) = plan_query(planner, *inner)?;
-            let names = inner.rename_columns(planner.subquery_names());
-            let (outer, exports) = resolve::over_subquery(planner, clauses, &visible, &names)?;
-            return Ok((Select::over(inner, outer), exports));
+    let expanded = Expanded::new(planner, query.clauses)?;
+    match query.source {
+        Source::Entity(table) => plan_read(planner, expanded, planner.catalog.entity(table.name)?, table),
+        Source::Storage(table) => plan_read(planner, expanded, planner.catalog.storage_entity(table.name)?, table),
+        Source::Join(edges) => join::plan(planner, expanded, &edges),
+        Source::Subquery(inner) => plan_over(planner, expanded, vec![*inner]),
+        Source::Combination(parts) => plan_over(planner, expanded, parts),
+    }
+}
+
+fn plan_read<'a>(
+    planner: &Planner<'a>,
+    expanded: Expanded<'a>,
+    entity: &'a Entity<'a>,
+    table: Table<'a>,
+) -> Result<(Select<'a>, Exports<'a>)> {
+    let entity = resolve::part_for(planner, entity, &expanded);
+    let (resolved, exports) = expanded.over_entity(planner, entity).map_err(validate::in_entity(entity))?;
+    let validated = validate::validate(planner, resolved, entity, table.sample, planner.context.turbo)?;
+    Ok((finish(planner, logical::rewrite(planner, validated)?)?, exports))
+}
+
+/// The stages after those that give a read its meaning.
+pub(crate) fn finish<'a>(planner: &Planner<'a>, logical: Logical<'a>) -> Result<Select<'a>> {
+    physical::rewrite(planner, selection::choose(planner, logical)?)
+}
+
+/// A query over subqueries. The rows of each are matched with those of the first by its `BY` columns.
+fn plan_over<'a>(
+    planner: &Planner<'a>,
+    expanded: Expanded<'a>,
+    parts: Vec<Query<'a>>,
+) -> Result<(Select<'a>, Exports<'a>)> {
+    let (mut visible, mut inputs) = (resolve::Visible::new(), Vec::new());
+    for part in parts {
+        let is_key = |output: &&Output<'a>| part.clauses.group_by.contains(&output.expr);
+        let keys: Vec<_> = part
+            .clauses
+            .select
+            .iter()
+            .filter(|_| !inputs.is_empty())
+            .filter(is_key)
+            .map(|output| output.name)
+            .collect();
+        let (mut select, exports) = plan_query(planner, part)?;
+        let names = select.rename_columns(planner.subquery_names());
+        let pair = |key| Some((*visible.get(&key)?, names[*exports.get(&key)?]));
+        let on = keys.into_iter().map(Expr::Column).filter_map(pair).collect();
+        for (expr, position) in exports {
+            visible.entry(expr).or_insert(names[position]);
         }
-        Source::Join(edges) => {
-            let name = edges.first().map_or("", |edge| edge.relationship);
-            return Err(Error::new("joins are not supported").at(name));
-        }
-    };
-    let in_entity = |error: Error| error.prefixed(&format!("Validation failed for entity {}: ", entity.name));
-    let (resolved, exports): (Resolved<'_>, _) = resolve::over_entity(planner, clauses, entity).map_err(in_entity)?;
-    let validated = validate::validate(planner, resolved, entity, table).map_err(in_entity)?;
-    let logical = logical::rewrite(planner, validated)?;
-    let routed = selection::choose(planner, logical);
-    Ok((physical::rewrite(planner, routed)?, exports))
+        inputs.push(physical::Input { select, kind: physical::JoinKind::Inner, on });
+    }
+    let (outer, exports) = expanded.over_subqueries(planner, &visible)?;
+    Ok((Select::over(inputs, outer), exports))
 }

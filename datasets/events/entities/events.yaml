@@ -3,7 +3,8 @@ name: events
 storages: [errors_ro, errors]
 time_column: timestamp
 tenant_columns: [project_id]
-include: [sentry_basics, sentry_event_fields]
+include: [sentry_basics, sentry_event_fields, sentry_device_flags]
+split: [time, columns]
 omit: [hierarchical_hashes]
 columns:
   transaction: { as: transaction_name }
@@ -12,3 +13,8 @@ functions:
   # An exception that does not say counts as handled.
   isHandled(): not(notHandled())
   notHandled(): has(exception_stacks.mechanism_handled, 0)
+relationships:
+  grouped: { entity: groupedmessage, keys: { project_id: project_id, group_id: id } }
+  assigned: { entity: groupassignee, keys: &same_group { project_id: project_id, group_id: group_id } }
+  attributes: { entity: group_attributes, join: left, keys: *same_group }
+  attributes_inner: { entity: group_attributes, keys: *same_group }

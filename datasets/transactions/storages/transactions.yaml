@@ -8,6 +8,7 @@ table:
   shard_by: cityHash64(span_id)
   ttl: finish_ts + toIntervalDay(retention_days)
   settings: { index_granularity: 8192 }
+assume: [type = 'transaction']
 prewhere: [event_id, trace_id, span_id, transaction_name, title]
 stream: { topic: transactions, consumer_group: transactions_group }
 
@@ -117,6 +118,7 @@ columns:
     absent_is_null: true
   spans:
     type: Nested(op LowCardinality(String), group UInt64, exclusive_time_32 Float32, exclusive_time Float64)
+    joined_together: [op, group, exclusive_time_32]
     from: timed_spans(trace, span_ops, span_hashes, span_times)
     fields:
       op: { ttl: finish_ts + toIntervalMonth(1), index: bloom_filter() }

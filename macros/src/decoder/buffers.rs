@@ -63,7 +63,9 @@ impl Buffer {
                 let members = members.tokens();
                 (quote!(Enum::<'static>), quote!((#bits, #members)))
             }
-            Type::Tuple(_) | Type::Nested(_) | Type::Other(_) => unreachable!("the checks refuse a column of {ty}"),
+            Type::Tuple(_) | Type::Nested(_) | Type::State(..) | Type::Other(_) => {
+                unreachable!("the checks refuse a column of {ty}")
+            }
         };
         Self {
             ty: quote!(columns::Fixed<scalars::#scalar>),

@@ -5,8 +5,9 @@ use std::cell::{Cell, OnceCell};
 use peg::error::ParseError;
 use peg::str::LineCol;
 
-use super::{MAX_DEPTH, syntax_error};
-use crate::{Aliased, Arena, Error, Expr, Literal, Output, Real, Result, time};
+use super::MAX_DEPTH;
+use super::advice::advice;
+use crate::{Aliased, Arena, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error, time};
 
 /// An expression, with what the grammar must remember about how it was written.
 #[derive(Clone, Copy)]
@@ -43,7 +44,7 @@ impl<'a> Builder<'a> {
         match (parsed, self.mistake.get()) {
             (Ok(tree), None) => Ok(tree),
             // After bad syntax, other mistakes may be no more than the parser's misreading.
-            (Err(error), _) if !self.stopped.get() => Err(syntax_error::explain(self.text, &error)),
+            (Err(error), _) if !self.stopped.get() => Err(syntax_error::explain(self.text, &error, advice)),
             (_, mistake) => Err(mistake.cloned().unwrap_or_else(too_deep)),
         }
     }
@@ -137,15 +138,8 @@ impl<'a> Builder<'a> {
 
     /// Arithmetic of one precedence, which associates to the left.
     pub(super) fn chain(&self, first: Term<'a>, rest: Vec<(&'a str, Term<'a>)>) -> Term<'a> {
-        rest.into_iter().fold(first, |left, (operator, right)| {
-            let name = match operator {
-                "+" => "plus",
-                "-" => "minus",
-                "*" => "multiply",
-                _ => "divide",
-            };
-            self.operator(name, operator, &[left, right])
-        })
+        rest.into_iter()
+            .fold(first, |left, (sign, right)| self.operator(operators::arithmetic(sign), sign, &[left, right]))
     }
 
     pub(super) fn call(&self, name: &'a str, first: &[Term<'a>], second: Option<Vec<Term<'a>>>) -> Term<'a> {
@@ -188,8 +182,7 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn subscript(&self, column: &'a str, key: &'a str) -> Expr<'a> {
-        let allowed = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':' | '-');
-        if key.is_empty() || !key.chars().all(allowed) {
+        if !Subscript::is_key(key) {
             self.report(|| {
                 Error::new("a key in brackets has no quotes, only letters, digits and `_ . : -`").at(key).hint(format!(
                     "for any other key, write \
@@ -278,7 +271,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn too_deep() -> Error {
+pub(crate) fn too_deep() -> Error {
     Error::new(format!("the query nests deeper than the limit of {MAX_DEPTH} levels"))
         .hint("each operator in a chain of arithmetic counts as a level".to_owned())
 }

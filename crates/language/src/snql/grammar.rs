@@ -40,6 +40,7 @@ peg::parser! {
                     group_by,
                     array_join: array_join.unwrap_or_default(),
                     filter: filter.into_iter().collect(),
+                    deferred: Vec::new(),
                     having: having.into_iter().collect(),
                     order_by: order_by.unwrap_or_default(),
                     limit_by,

@@ -1,10 +1,11 @@
 //! SnQL: text in, [`Query`] out.
 
+mod advice;
 mod builder;
 mod grammar;
-mod syntax_error;
 
 use builder::Builder;
+pub(crate) use builder::too_deep;
 
 use crate::{Arena, Expr, Query, Result};
 

@@ -64,7 +64,7 @@ impl<'a> Name<'a> {
 
     pub(super) fn function(self, body: Expr<'a>) -> Option<Function<'a>> {
         let Self::Function(name, parameters, args) = self else { return None };
-        Some(Function { name, parameters, args, body })
+        Some(Function { name, parameters, args, demands: &[], body })
     }
 
     /// Whether `node` is a use of what this names.

@@ -60,7 +60,7 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     /// Like [`Scope::parse`], for an expression that must give the same one value for equal rows.
     pub(super) fn parse_plain(self, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
-        self.parse(at, text).filter(|expr| at.check(text, plain(*expr)).is_some())
+        self.parse(at, text).filter(|expr| at.check(text, plain(*expr, &[])).is_some())
     }
 
     /// The type of a column or of a subscript's value.
@@ -105,10 +105,11 @@ pub(super) fn builtin<'a>(
     Ok((name != call.name).then(|| Expr::Call(cx.arena.alloc(Call { name, ..*call }))))
 }
 
-/// Fails on a call whose value is not decided by the one row that it reads.
-pub(super) fn plain(expr: Expr<'_>) -> Result<()> {
+/// Fails on a call whose value is not decided by the one row that it reads, unless it is `allowed`.
+pub(super) fn plain(expr: Expr<'_>, allowed: &[&str]) -> Result<()> {
     const CLOCKS: [&str; 5] = ["now", "now64", "today", "yesterday", "UTCTimestamp"];
     expr.try_walk(&mut |node| match node {
+        Expr::Call(Call { name, .. }) if allowed.contains(name) => Ok(()),
         Expr::Call(Call { name, .. })
             if *name == "arrayJoin" || CLOCKS.contains(name) || !functions::is(node, Kind::Scalar) =>
         {

@@ -26,6 +26,17 @@ pub(super) fn infer<'a>(arena: &'a Arena, expr: Expr<'a>, lookup: Lookup<'_, 'a>
             })?
         }
         ("isNull" | "isNotNull", [_]) => return Some(Type::UInt(8)),
+        ("arrayJoin", [_]) => return first?.item(),
+        ("CAST", [_, ty]) => return Type::parse(arena, ty.as_str()?).known().ok(),
+        ("multiply" | "plus" | "minus", _)
+            if inputs.iter().any(|input| input.bare() == Type::Float(64))
+                && inputs.iter().all(|input| is_arithmetic(*input)) =>
+        {
+            Type::Float(64)
+        }
+        ("and" | "or" | "not" | "in" | "notIn", _) if inputs.iter().all(|input| input.bare() != Type::Bool) => {
+            Type::UInt(8)
+        }
         ("divide", _) if inputs.iter().all(|input| is_arithmetic(*input)) => Type::Float(64),
         ("lower" | "upper" | "substring" | "domain" | "path" | "cutQueryString", _) => {
             first.filter(|first| *first == Type::String)?
@@ -79,7 +90,10 @@ pub(super) fn check<'a>(expr: Expr<'a>, lookup: Lookup<'_, 'a>) -> Result<()> {
             _ if name != "toDate" && Grain::constant_in(node).is_some() => (&[*first], &Type::is_time, "a time"),
             _ => return Ok(()),
         };
-        match checked.iter().find_map(|arg| Some(*arg).zip(lookup(*arg).filter(|ty| !fits(*ty)))) {
+        match checked
+            .iter()
+            .find_map(|arg| Some(*arg).zip(lookup(*arg).filter(|ty| !fits(*ty) && !matches!(ty, Type::State(..)))))
+        {
             Some((arg, ty)) => Err(Error::new(format!("`{name}` takes {wanted}, and this is {ty}")).near(arg)),
             None => Ok(()),
         }

@@ -3,6 +3,7 @@
 //! After a mistake a check carries on with a stand-in, so that one mistake neither hides others
 //! nor causes them. The result is thrown away if there was any.
 
+mod dataset;
 mod decoder;
 mod definitions;
 mod entity;
@@ -14,9 +15,8 @@ mod storage;
 use std::collections::HashMap;
 
 use nitrox_language::{Arena, Error, did_you_mean};
-use nitrox_planner::catalog::{Catalog, Dataset, Entity};
+use nitrox_planner::catalog::{Catalog, Entity};
 
-use self::storage::Checked;
 use crate::source::{At, Definition};
 use crate::{Model, Report, Sources};
 
@@ -28,9 +28,9 @@ pub fn check<'a>(arena: &'a Arena, sources: &'a Sources) -> Result<Model<'a>, Re
     unique(&sources.storages, "storage", |spec| &spec.name);
 
     let storages = storage::check_all(cx);
-    let entities: Vec<_> = sources.entities.iter().filter_map(|entity| entity::check(cx, &storages, entity)).collect();
+    let entities = entity::check_all(cx, &storages);
     let catalog = Catalog {
-        datasets: arena.slice(&datasets(cx, &storages, &entities)),
+        datasets: arena.slice(&dataset::check_all(cx, &storages, &entities)),
         entities: arena.slice(&entities),
         storages: arena.alloc_slice_fill_iter(storages.iter().map(|checked| checked.storage)),
         storage_entities: arena.slice(&entity::of_storages(cx, &storages, &entities)),
@@ -74,6 +74,16 @@ impl<'a> Checker<'a> {
         found
     }
 
+    /// The entity called `name`, unless there is none or it has a mistake.
+    fn entity<'e>(self, at: At<'_>, name: &str, entities: &'e [Entity<'a>]) -> Option<(usize, &'e Entity<'a>)> {
+        self.find(at, "entity", name, self.sources.entities.iter().map(|entity| entity.spec.name.as_str()))?;
+        entities.iter().enumerate().find(|(_, entity)| entity.name == name)
+    }
+
+    fn names(self, names: &'a [String]) -> &'a [&'a str] {
+        self.arena.alloc_slice_fill_iter(names.iter().map(String::as_str))
+    }
+
     fn format(self, text: std::fmt::Arguments<'_>) -> &'a str {
         self.arena.text(&text.to_string())
     }
@@ -97,30 +107,4 @@ fn unique<T>(definitions: &[Definition<T>], kind: &str, name: impl Fn(&T) -> &St
             at.fail(format!("the {kind} `{name}` is also defined in {}", first.path()));
         }
     }
-}
-
-fn datasets<'a>(cx: Checker<'a>, storages: &[Checked<'a>], entities: &[Entity<'a>]) -> Vec<Dataset<'a>> {
-    let mut datasets: Vec<Dataset<'_>> = Vec::new();
-    for definition in &cx.sources.datasets {
-        let (spec, at) = (&definition.spec, definition.at());
-        for (index, name) in spec.entities.iter().enumerate() {
-            let known = cx.sources.entities.iter().map(|entity| entity.spec.name.as_str());
-            cx.find(at.key("entities").item(index), "entity", name, known);
-        }
-        if let Some(other) = datasets.iter().find(|other| other.default && spec.default) {
-            at.key("default").fail(format!("`{}` is the default dataset already", other.name));
-        }
-        if spec.name == "ingest" {
-            at.key("name").fail("`ingest` is the start of another URL");
-        }
-        let own = entities.iter().filter(|entity| spec.entities.iter().any(|name| name == entity.name));
-        let fed_by: Vec<_> = own.filter_map(|entity| storage::lineage(storages, entity.storage).last()).collect();
-        datasets.push(Dataset {
-            name: &spec.name,
-            bare_non_finite: spec.bare_non_finite,
-            default: spec.default,
-            fed_by: cx.arena.slice(&fed_by),
-        });
-    }
-    datasets
 }

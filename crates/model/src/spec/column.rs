@@ -18,9 +18,9 @@ pub(crate) enum ColumnOrType {
 #[schemars(deny_unknown_fields)]
 pub(crate) struct Column {
     /// The type, spelled as in ClickHouse. `Nested(key K, value V)` and `Map(K, V)` can be
-    /// subscripted in queries, as in `tags[campaign]`.
+    /// subscripted in queries, as in `tags[campaign]`. In a rollup, it can be left to follow from `from`.
     #[serde(rename = "type")]
-    pub(crate) ty: String,
+    pub(crate) ty: Option<String>,
     /// What the column means, for people.
     #[expect(dead_code, reason = "for the readers of the file")]
     description: Option<String>,
@@ -49,6 +49,10 @@ pub(crate) struct Column {
     /// For a nested column of two fields: store its pairs sorted by key, then by value.
     #[serde(default)]
     pub(crate) sorted: bool,
+    /// For a nested column: fields whose items stay together in a query that has `arrayJoin` on each
+    /// of them. A `key` and a `value` always do.
+    #[serde(default)]
+    pub(crate) joined_together: Vec<String>,
     /// For a nested column: the fields that need more than their type. Their paths start at an item.
     #[serde(default)]
     pub(crate) fields: IndexMap<String, Field>,
@@ -84,10 +88,10 @@ pub(crate) enum Shown {
 }
 
 impl ColumnOrType {
-    pub(crate) fn ty(&self) -> &str {
+    pub(crate) fn ty(&self) -> Option<&str> {
         match self {
-            Self::Type(ty) => ty,
-            Self::Column(column) => &column.ty,
+            Self::Type(ty) => Some(ty),
+            Self::Column(column) => column.ty.as_deref(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The YAML files as types. Their comments are the descriptions in the JSON Schemas.
 
 mod column;
+mod dataset;
 mod entity;
 mod message;
 mod storage;
@@ -9,9 +10,10 @@ use schemars::{JsonSchema, Schema, schema_for};
 use serde::Deserialize;
 
 pub(crate) use self::column::{Column, ColumnOrType, Field, Shown};
-pub(crate) use self::entity::{Entity, EntityColumn, Mixin, Route};
+pub(crate) use self::dataset::{Dataset, Mql};
+pub(crate) use self::entity::*;
 pub(crate) use self::message::*;
-pub(crate) use self::storage::{Setting, Storage, Table};
+pub(crate) use self::storage::{Granularities, Merge, Setting, Storage, Table};
 
 /// The schema of each kind of file, by the value of `kind`.
 pub fn json_schemas() -> [(&'static str, Schema); 4] {
@@ -32,26 +34,6 @@ pub fn json_schemas() -> [(&'static str, Schema); 4] {
         }
     }
     schemas
-}
-
-/// A group of entities, and the first part of the URL at which they are queried.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Dataset {
-    /// Queries go to `/<name>/snql`.
-    pub(crate) name: String,
-    /// What the dataset holds, for people.
-    #[expect(dead_code, reason = "for the readers of the file")]
-    description: Option<String>,
-    /// The entities that belong to it.
-    pub(crate) entities: Vec<String>,
-    /// Write `NaN` and `Infinity` in results as bare words, which Python reads but which are not
-    /// valid JSON. Otherwise they are `null`.
-    #[serde(default)]
-    pub(crate) bare_non_finite: bool,
-    /// Serve the requests to `/query` that name no dataset. At most one dataset can.
-    #[serde(default)]
-    pub(crate) default: bool,
 }
 
 /// One value, or a list of them.

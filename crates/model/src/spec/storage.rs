@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{ColumnOrType, Message, OneOrMany, Stream};
 
-/// A table. Its rows come from messages, unless it is a rollup or a twin of another storage.
+/// A table. Its rows come from messages, unless it is a rollup, a twin or a merge of others.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Storage {
@@ -14,8 +14,19 @@ pub(crate) struct Storage {
     #[expect(dead_code, reason = "for the readers of the file")]
     description: Option<String>,
     /// The storage whose rows this one sums up as they are inserted. Each column's `from` is then an
-    /// expression over that storage: `count`, `countIf`, `sum` or `sumIf`, or a dimension to group by.
+    /// expression over that storage: an aggregate, or a dimension to group by.
     pub(crate) rollup_of: Option<String>,
+    /// For a rollup: the condition that a row of the source must meet to be counted.
+    pub(crate) r#where: Option<String>,
+    /// For a rollup: names for expressions over the source, which later names and `from` can use. An
+    /// entity over the rollup can aggregate them as its columns do.
+    #[serde(default)]
+    pub(crate) names: IndexMap<String, String>,
+    /// For a rollup: hold every row once for each of several spans of time. The name `granularity` then
+    /// says which, and a bucket is `toStartOfInterval(<time>, toIntervalSecond(granularity))`.
+    pub(crate) granularities: Option<Granularities>,
+    /// The storages whose rows this one reads as one table. It has no `table` and no `columns`.
+    pub(crate) merge_of: Option<Merge>,
     /// The storage whose table this one reads, for queries that need not see the latest writes.
     /// A twin has no other keys.
     pub(crate) twin_of: Option<String>,
@@ -45,6 +56,30 @@ pub(crate) struct Storage {
     pub(crate) stream: Option<Stream>,
 }
 
+/// The spans of time for which a rollup keeps rows.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Granularities {
+    /// The length of each.
+    pub(crate) seconds: Vec<u32>,
+    /// What `granularity` is for each, if not its seconds.
+    pub(crate) codes: Option<Vec<u32>>,
+    /// The source's array of the granularities in which a row is counted, if not in all.
+    pub(crate) from: Option<String>,
+    /// The seconds that a query reads if it names no granularity, if not the fewest.
+    pub(crate) default: Option<u32>,
+}
+
+/// Several storages as one.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Merge {
+    /// Their names.
+    pub(crate) storages: Vec<String>,
+    /// Columns that all of them have. Each is queried as in the first, and is nullable if it is in any.
+    pub(crate) columns: Vec<String>,
+}
+
 /// The table of a storage. Keys are expressions over its columns.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -53,7 +88,8 @@ pub(crate) struct Table {
     pub(crate) name: Option<String>,
     /// The name of a rollup's materialized view, if not `<storage>_mv_local`.
     pub(crate) view: Option<String>,
-    /// `MergeTree`, `SummingMergeTree`, `ReplacingMergeTree` or `ReplacingMergeTree(<version column>)`.
+    /// `MergeTree`, `SummingMergeTree`, `AggregatingMergeTree`, `ReplacingMergeTree` or
+    /// `ReplacingMergeTree(<version column>)`.
     pub(crate) engine: String,
     /// What the table is divided by. Old rows are dropped most cheaply a partition at a time.
     pub(crate) partition_by: Option<OneOrMany>,

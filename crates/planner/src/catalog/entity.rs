@@ -1,6 +1,6 @@
 //! An entity: the names that a query may use, and what they mean in a storage.
 
-use nitrox_language::{Call, Expr, Subscript, Type};
+use nitrox_language::{Call, Expr, Subscript, Type, functions};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entity<'a> {
@@ -17,6 +17,57 @@ pub struct Entity<'a> {
     pub time_column: Option<&'a str>,
     /// Every query must name values for these. Empty only where the entity reads across tenants.
     pub tenant_columns: &'a [&'a str],
+    /// Every query must name values for these too.
+    pub required_columns: &'a [&'a str],
+    pub absent: Absent<'a>,
+    pub parts: Option<Parts<'a>>,
+    pub relationships: &'a [Relationship<'a>],
+    /// `GRANULARITY` must be a multiple of this.
+    pub least_granularity: u32,
+    /// The longest time range, in seconds, that its own storage serves.
+    pub longest_range: Option<i64>,
+    /// The ways in which a query for a few rows out of very many may be run in steps.
+    pub splits: &'a [Splitter],
+    /// False for what `STORAGE(...)` reads, which is the rows as they are stored.
+    pub picks_granularity: bool,
+}
+
+/// Names that other entities have. A query may use them here too, and they read as NULL.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Absent<'a> {
+    /// A name covers the arrays and keys of a nested column too.
+    pub columns: &'a [&'a str],
+    pub functions: &'a [&'a str],
+}
+
+/// Entities that each hold some of this one's rows, and have columns that the others lack.
+#[derive(Clone, Copy, Debug)]
+pub struct Parts<'a> {
+    /// The column whose value says which part a row is in.
+    pub column: &'a str,
+    /// Each value, with its entity's index in the catalog.
+    pub named: &'a [(&'a str, usize)],
+    /// The entity of every other value.
+    pub otherwise: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Relationship<'a> {
+    pub name: &'a str,
+    /// The entity on the right.
+    pub entity: &'a str,
+    /// Whether a row on the left is kept when it has no match.
+    pub optional: bool,
+    /// Columns of the left and of the right that must be equal.
+    pub keys: &'a [(&'a str, &'a str)],
+    /// Whether a row on the left can have one match at most.
+    pub unique: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Splitter {
+    Time,
+    Columns,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +85,10 @@ pub enum Meaning<'a> {
     Computed(Expr<'a>),
     /// This time, cut to the query's granularity.
     Bucket(Expr<'a>),
+    /// A key/value column made of this array of keys and this array of values.
+    Pairs(&'a str, &'a str),
+    /// A value of a rollup's source, of which the rollup keeps only aggregates.
+    Measured,
 }
 
 /// A key of a key/value column that means something other than a look-up.
@@ -49,7 +104,18 @@ pub struct Function<'a> {
     pub name: &'a str,
     pub parameters: Option<&'a [&'a str]>,
     pub args: &'a [&'a str],
+    /// Positions in `args`, each with what the argument must be where that can be told.
+    pub demands: &'a [(usize, Demand)],
     pub body: Expr<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Demand {
+    Unsigned,
+    Integer,
+    Number,
+    Text,
+    Time,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +128,8 @@ pub struct Alternative<'a> {
 pub enum When<'a> {
     /// The storage is a rollup of the entity's own, and gives the same answer.
     Exact,
+    /// Like `Exact`, but the time range is moved to the starts of the rollup's buckets.
+    ExactButForRange,
     /// The storage is a read-only twin, and the query need not see the latest writes.
     Eventual,
     /// The query's range starts more than this many seconds ago.
@@ -70,6 +138,55 @@ pub enum When<'a> {
 }
 
 impl<'a> Entity<'a> {
+    /// An entity with nothing but its columns.
+    pub fn new(name: &'a str, storage: usize, fields: &'a [Field<'a>]) -> Self {
+        Self {
+            name,
+            fields,
+            keyed_fields: &[],
+            functions: &[],
+            storage,
+            alternatives: &[],
+            time_column: None,
+            tenant_columns: &[],
+            required_columns: &[],
+            absent: Absent::default(),
+            parts: None,
+            relationships: &[],
+            least_granularity: 1,
+            longest_range: None,
+            splits: &[],
+            picks_granularity: false,
+        }
+    }
+
+    pub(crate) fn function(&self, call: &Call<'_>) -> Option<&'a Function<'a>> {
+        self.functions.iter().find(|function| function.accepts(call))
+    }
+
+    /// Whether `node` is an absent name that has no value of its own in the place of NULL.
+    pub(crate) fn reads_as_null(&self, node: Expr<'_>) -> bool {
+        self.absent.covers(node) && node.column().is_none_or(|name| self.field(name).is_none())
+    }
+
+    /// What the column `name` is in the storage, unless that depends on the query.
+    pub(crate) fn stored_as(&self, name: &str) -> Option<Expr<'a>> {
+        match self.field(name)? {
+            Field { name, meaning: Meaning::Stored, .. } => Some(Expr::Column(name)),
+            Field { meaning: Meaning::Computed(expr), .. } => Some(*expr),
+            _ => None,
+        }
+    }
+
+    /// Whether the node itself is an aggregate, or stands for an expression that has one.
+    pub(crate) fn is_aggregate(&self, node: Expr<'_>) -> bool {
+        match node {
+            Expr::Call(call) if let Some(function) = self.function(call) => functions::aggregates(function.body),
+            Expr::Column(name) => self.stored_as(name).is_some_and(functions::aggregates),
+            _ => functions::is(node, functions::Kind::Aggregate),
+        }
+    }
+
     pub fn field(&self, name: &str) -> Option<&'a Field<'a>> {
         let found = self.fields.binary_search_by(|field| field.name.cmp(name));
         found.ok().map(|index| &self.fields[index])
@@ -79,6 +196,16 @@ impl<'a> Entity<'a> {
     pub(crate) fn type_of(&self, expr: Expr<'_>) -> Option<Type<'a>> {
         let ty = self.field(expr.column()?)?.ty;
         if matches!(expr, Expr::Subscript(_)) { ty.keyed_value() } else { Some(ty) }
+    }
+}
+
+impl Absent<'_> {
+    pub fn covers(&self, node: Expr<'_>) -> bool {
+        match (node, node.column()) {
+            (Expr::Call(call), _) => self.functions.contains(&call.name),
+            (_, Some(name)) => self.columns.contains(&name.split('.').next().unwrap_or(name)),
+            _ => false,
+        }
     }
 }
 

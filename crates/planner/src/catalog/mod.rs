@@ -3,13 +3,17 @@
 
 mod entity;
 mod grain;
+mod rollup;
 mod storage;
 mod table;
 
-pub use entity::{Alternative, Entity, Field, Function, KeyedField, Meaning, When};
+pub use entity::*;
 pub use grain::Grain;
+pub use nitrox_language::json_body::Schema as JsonBodySchema;
+pub use nitrox_language::mql::{Kind as MetricKind, Schema as MqlSchema};
 use nitrox_language::{Error, Result, did_you_mean};
-pub use storage::{Bucket, Column, Derived, Promotion, Rollup, Storage};
+pub use rollup::{Bucket, Derived, Granularities, Rollup, State};
+pub use storage::{Column, Promotion, Storage};
 pub use table::{Computed, Engine, Index, Table, TableColumn};
 
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +33,9 @@ pub struct Dataset<'a> {
     pub bare_non_finite: bool,
     /// Whether a request that names no dataset means this one.
     pub default: bool,
+    pub entities: &'a [&'a str],
+    pub json_body: JsonBodySchema<'a>,
+    pub mql: Option<MqlSchema<'a>>,
     /// The storages whose messages its entities read.
     pub fed_by: &'a [usize],
 }

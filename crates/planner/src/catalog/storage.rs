@@ -2,7 +2,7 @@
 
 use nitrox_language::{Expr, Type};
 
-use super::{Grain, Table};
+use super::{Rollup, Table};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Storage<'a> {
@@ -38,6 +38,8 @@ pub struct Column<'a> {
     pub promotions: &'a [Promotion<'a>],
     /// The indexed column that holds a hash of each of this column's pairs.
     pub hash_index: Option<&'a str>,
+    /// Arrays of this nested column whose items stay together when `arrayJoin` takes all of them.
+    pub joined_together: &'a [&'a str],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,50 +48,30 @@ pub struct Promotion<'a> {
     pub column: &'a str,
 }
 
-/// How a storage's rows are made from those of another, and how to read them in its place.
-#[derive(Clone, Copy, Debug)]
-pub struct Rollup<'a> {
-    pub source: usize,
-    /// The name of the materialized view.
-    pub view: &'a str,
-    pub dimensions: &'a [Derived<'a>],
-    pub measures: &'a [Derived<'a>],
-    pub buckets: &'a [Bucket<'a>],
-    /// The measure that counts the rows which were first inserted.
-    pub row_count: Option<&'a str>,
-    /// For how many seconds rows are sure to be kept, if they expire.
-    pub retention: Option<i64>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Derived<'a> {
-    pub column: &'a str,
-    /// The expression over the source that fills the column.
-    pub from: Expr<'a>,
-    /// The expression over the rollup that gives the value and type of `from`, if one is known.
-    pub read: Option<Expr<'a>>,
-}
-
-/// A dimension that cuts a time column of the source.
-#[derive(Clone, Copy, Debug)]
-pub struct Bucket<'a> {
-    pub source: &'a str,
-    pub column: &'a str,
-    pub grain: Grain,
-    /// The bucket's start, as a `DateTime`.
-    pub start: Expr<'a>,
-}
-
 impl<'a> Storage<'a> {
     pub fn column(&self, name: &str) -> Option<&'a Column<'a>> {
         let found = self.columns.binary_search_by(|column| column.name.cmp(name));
         found.ok().map(|index| &self.columns[index])
+    }
+
+    /// The column that `node` is, if it is a bare one.
+    pub(crate) fn column_of(&self, node: Expr<'_>) -> Option<&'a Column<'a>> {
+        if let Expr::Column(name) = node { self.column(name) } else { None }
     }
 }
 
 impl<'a> Column<'a> {
     /// A column that no rewrite concerns.
     pub const fn plain(name: &'a str, ty: Type<'a>) -> Self {
-        Self { name, ty, hex: false, empty_is_null: false, absent_is_null: false, promotions: &[], hash_index: None }
+        Self {
+            name,
+            ty,
+            hex: false,
+            empty_is_null: false,
+            absent_is_null: false,
+            promotions: &[],
+            hash_index: None,
+            joined_together: &[],
+        }
     }
 }

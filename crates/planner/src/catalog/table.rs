@@ -49,9 +49,27 @@ pub enum Engine<'a> {
     /// With the column whose highest value wins.
     Replacing(Option<&'a str>),
     Summing,
+    Aggregating,
+    /// It has no rows of its own, and reads those of these tables.
+    /// The flag says whether any of them keeps versions.
+    Merge(&'a [&'a str], bool),
+}
+
+impl Engine<'_> {
+    /// Whether a row's older versions can be read until they are merged away.
+    pub fn keeps_versions(self) -> bool {
+        matches!(self, Self::Replacing(_) | Self::Merge(_, true))
+    }
 }
 
 impl<'a> Table<'a> {
+    /// ClickHouse needs this, from 26.7 on, to merge rows that differ in a column outside the sort key.
+    pub const MIXING_SETTING: &'static str = "allow_dimensions_outside_sorting_key";
+
+    pub fn mixes_dimensions(&self) -> bool {
+        self.settings.iter().any(|(name, _)| *name == Self::MIXING_SETTING)
+    }
+
     /// A `MergeTree` with nothing but its columns and sort key.
     pub const fn new(name: &'a str, columns: &'a [TableColumn<'a>], order_by: &'a [Expr<'a>]) -> Self {
         Self {

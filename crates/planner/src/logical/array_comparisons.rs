@@ -1,10 +1,10 @@
 //! In `WHERE`, a comparison with an array column is about its items: `=` holds if any item is
 //! equal, and `!=` if none is.
 
-use nitrox_language::{Arena, Error, Expr, Result};
+use nitrox_language::{Arena, Error, Expr, Result, operators};
 
 use crate::catalog::Storage;
-use crate::conditions::{self, Comparison};
+use crate::conditions::Comparison;
 use crate::context::Planner;
 use crate::validate::Draft;
 
@@ -36,7 +36,7 @@ fn explicit<'a>(arena: &'a Arena, node: Expr<'a>) -> Result<Option<Expr<'a>>> {
     };
     let Some(sign) = sign.as_str() else { return Ok(None) };
     let operator =
-        conditions::function(sign).ok_or_else(|| Error::new(format!("'{sign}' is not a comparison")).at(sign))?;
+        operators::function(sign).ok_or_else(|| Error::new(format!("'{sign}' is not a comparison")).at(sign))?;
     Ok(Some(over_items(arena, quantifier, Comparison { operator, left, right })))
 }
 

@@ -5,6 +5,7 @@ use nitrox_language::{Arena, Call, Expr, Result};
 
 use crate::catalog::{Entity, Function, Meaning, Storage};
 use crate::context::Planner;
+use crate::physical::lookups;
 use crate::validate::Draft;
 
 /// Seconds in a bucket where a query sets no `GRANULARITY`.
@@ -15,11 +16,8 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draf
     let granularity = draft.clauses.granularity.unwrap_or(DEFAULT_GRANULARITY);
     let mut define = |node| {
         let definition = match node {
-            Expr::Call(call) => {
-                let function = entity.functions.iter().find(|function| function.accepts(call));
-                function.map(|function| substitute(arena, function, call)).transpose()?
-            }
-            _ => field(arena, entity, node, granularity),
+            Expr::Call(call) => entity.function(call).map(|function| substitute(arena, function, call)).transpose()?,
+            _ => field(arena, entity, node, granularity)?,
         };
         definition.map(|definition| planner.expand(definition)).transpose()
     };
@@ -35,33 +33,30 @@ pub fn substitute<'a>(arena: &'a Arena, function: &Function<'a>, call: &Call<'a>
     })
 }
 
-fn field<'a>(arena: &'a Arena, entity: &Entity<'a>, node: Expr<'a>, granularity: u32) -> Option<Expr<'a>> {
-    let meaning = entity.field(node.column()?)?.meaning;
-    match (node, meaning) {
-        (Expr::Subscript(subscript), _) => {
-            let keyed = entity.keyed_fields.iter().find(|field| field.subscript == *subscript);
-            keyed.map(|field| field.expr).or(match meaning {
-                Meaning::Computed(Expr::Column(other)) => Some(arena.subscript(other, subscript.key)),
-                Meaning::Computed(map) => Some(arena.call("arrayElement", &[map, Expr::string(subscript.key)])),
-                _ => None,
-            })
+fn field<'a>(arena: &'a Arena, entity: &Entity<'a>, node: Expr<'a>, granularity: u32) -> Result<Option<Expr<'a>>> {
+    let Some(field) = node.column().and_then(|name| entity.field(name)) else { return Ok(None) };
+    let keyed = |subscript| entity.keyed_fields.iter().find(|field| field.subscript == subscript);
+    Ok(Some(match (node, field.meaning) {
+        (Expr::Subscript(&subscript), _) if let Some(keyed) = keyed(subscript) => keyed.expr,
+        (Expr::Subscript(_), Meaning::Computed(Expr::Column(other))) => node.renamed(arena, other),
+        (Expr::Subscript(subscript), Meaning::Computed(map)) => {
+            arena.call("arrayElement", &[map, lookups::key(field.ty, subscript)?])
         }
-        (_, Meaning::Stored) => None,
-        (_, Meaning::Computed(expr)) => Some(expr),
-        (_, Meaning::Bucket(time)) => Some(bucket(arena, time, granularity)),
-    }
+        (Expr::Subscript(subscript), Meaning::Pairs(keys, values)) => {
+            lookups::value_at(arena, [keys, values].map(Expr::Column), lookups::key(field.ty, subscript)?)
+        }
+        (Expr::Column(_), Meaning::Computed(expr)) => expr,
+        (Expr::Column(_), Meaning::Bucket(time)) => bucket(arena, time, granularity),
+        _ => return Ok(None),
+    }))
 }
 
-/// The functions and the zone's name decide the type that clients see, so they are Snuba's.
+/// The functions decide the type that clients see, so they are Snuba's.
 fn bucket<'a>(arena: &'a Arena, time: Expr<'a>, seconds: u32) -> Expr<'a> {
-    let utc = Expr::string("Universal");
     match seconds {
-        60 => arena.call("toStartOfMinute", &[time, utc]),
-        3600 => arena.call("toStartOfHour", &[time, utc]),
-        86_400 => arena.call("toDate", &[time, utc]),
-        _ => {
-            let width = arena.call("toIntervalSecond", &[Expr::int(seconds)]);
-            arena.call("toStartOfInterval", &[time, width, utc])
-        }
+        60 => arena.call("toStartOfMinute", &[time, Expr::UTC]),
+        3600 => arena.call("toStartOfHour", &[time, Expr::UTC]),
+        86_400 => arena.call("toDate", &[time, Expr::UTC]),
+        _ => arena.start_of_interval(time, seconds),
     }
 }

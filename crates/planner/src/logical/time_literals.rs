@@ -1,8 +1,9 @@
-//! `received > '2024-01-02T03:04:05Z'`: a string that is compared with a time becomes a time.
+//! `received > '2024-01-02T03:04:05Z'`: a string that is compared with a time, or with the start of
+//! its hour or day, becomes a time.
 
 use nitrox_language::{Expr, Result, Type, time};
 
-use crate::catalog::Storage;
+use crate::catalog::{Grain, Storage};
 use crate::conditions::Comparison;
 use crate::context::Planner;
 use crate::validate::Draft;
@@ -12,7 +13,7 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draf
     let convert = |node| {
         let Comparison { operator, left, right } = Comparison::of(node)?;
         let text = right.as_str()?;
-        let literal = match entity.type_of(left).filter(|ty| ty.is_time())?.bare() {
+        let literal = match entity.type_of(Grain::cut_by(left).map_or(left, |(time, _)| time)).filter(|ty| ty.is_time())?.bare() {
             // A datetime literal would drop the fraction.
             Type::DateTime64(..) => {
                 let utc = time::parse(text)?.strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();

@@ -1,9 +1,10 @@
-//! `arrayJoin` over a key/value column. Joining both its keys and its values gives the pairs, not
-//! every key with every value. Keys that the filter would drop are dropped before rows multiply.
+//! `arrayJoin` over the arrays of a nested column. Joining both the keys and the values gives the pairs,
+//! not every key with every value. Items that the filter would drop are dropped before rows multiply.
 
-use nitrox_language::{Expr, Result, Type};
+use nitrox_language::{Clauses, Expr, Result};
 
-use super::lookups::parts;
+use super::lookups::array;
+use crate::Optimization;
 use crate::catalog::Storage;
 use crate::conditions::Comparison;
 use crate::context::Planner;
@@ -26,31 +27,41 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mu
     if joined.is_empty() {
         return Ok(());
     }
-    let is_pairs = |ty: Type<'_>| matches!(ty, Type::Nested(_)) && ty.keyed_value().is_some();
-    for column in storage.columns.iter().filter(|column| is_pairs(column.ty)) {
-        let [keys, values] = parts(arena, column.name);
-        let [key, value] = [keys, values].map(|array| arena.call("arrayJoin", &[array]));
-        if !joined.contains(&key) {
-            continue;
+    for column in storage.columns.iter().filter(|column| !column.joined_together.is_empty()) {
+        let arrays: Vec<_> = column.joined_together.iter().map(|part| array(arena, column.name, part)).collect();
+        let is_joined = |array: &Expr<'a>| joined.contains(&arena.call("arrayJoin", &[*array]));
+        if arrays.iter().all(is_joined) {
+            join_as_one(planner, &arrays, clauses)?;
+        } else {
+            arrays
+                .chunks(1)
+                .filter(|array| is_joined(&array[0]))
+                .try_for_each(|array| join_as_one(planner, array, clauses))?;
         }
-        let paired = joined.contains(&value);
-        let part = |item, position: u8| {
-            if paired { arena.call("tupleElement", &[item, Expr::int(position)]) } else { item }
-        };
-        let mut items = if paired { arena.call("arrayZip", &[keys, values]) } else { keys };
-        if let Some(Comparison { operator, right, .. }) = wanted_keys(&clauses.filter, key) {
-            let wanted = arena.call(operator, &[part(Expr::Variable(ITEM), 1), right]);
-            items = arena.call("arrayFilter", &[arena.lambda(&[ITEM], wanted), items]);
-        }
-        let item = arena.call("arrayJoin", &[items]);
-        clauses.map(|expr| {
-            expr.transform_down(arena, &mut |node| {
-                let position = [key, value].iter().position(|joined| *joined == node);
-                position.map(|position| planner.expand(part(item, position as u8 + 1))).transpose()
-            })
-        })?;
     }
     Ok(())
+}
+
+/// Puts one `arrayJoin` in the place of those of `arrays`.
+fn join_as_one<'a>(planner: &Planner<'a>, arrays: &[Expr<'a>], clauses: &mut Clauses<'a>) -> Result<()> {
+    let arena = planner.arena;
+    let joins: Vec<_> = arrays.iter().map(|array| arena.call("arrayJoin", &[*array])).collect();
+    let part = |item, index: usize| {
+        if arrays.len() > 1 { arena.call("tupleElement", &[item, Expr::int(index as u64 + 1)]) } else { item }
+    };
+    let mut items = if let [only] = arrays { *only } else { arena.call("arrayZip", arrays) };
+    for (index, join) in joins.iter().enumerate().filter(|_| planner.allows(Optimization::ArrayFilter)) {
+        if let Some(Comparison { operator, right, .. }) = wanted_keys(&clauses.filter, *join) {
+            let wanted = arena.call(operator, &[part(Expr::Variable(ITEM), index), right]);
+            items = arena.call("arrayFilter", &[arena.lambda(&[ITEM], wanted), items]);
+        }
+    }
+    let item = arena.call("arrayJoin", &[items]);
+    clauses.map(|expr| {
+        expr.transform_down(arena, &mut |node| {
+            joins.iter().position(|join| *join == node).map(|index| planner.expand(part(item, index))).transpose()
+        })
+    })
 }
 
 fn wanted_keys<'a>(filter: &[Expr<'a>], key: Expr<'a>) -> Option<Comparison<'a>> {

@@ -7,7 +7,7 @@
 use nitrox_language::{Arena, Expr, Result};
 
 use crate::catalog::Storage;
-use crate::conditions::Comparison;
+use crate::conditions::{Comparison, looked_up};
 use crate::context::Planner;
 use crate::validate::Draft;
 
@@ -29,11 +29,7 @@ fn implied<'a>(arena: &'a Arena, storage: &Storage<'a>, condition: Expr<'a>) -> 
     }
     let comparison = Comparison::of(condition)?;
     let values = comparison.choices_for(comparison.left)?;
-    let lookup = match comparison.left.call() {
-        Some(("ifNull", &[lookup, fallback])) if fallback == Expr::string("") => lookup,
-        _ => comparison.left,
-    };
-    let Expr::Subscript(subscript) = lookup else { return None };
+    let subscript = looked_up(comparison.left)?;
     let index = Expr::Column(storage.column(subscript.column)?.hash_index?);
     // A key in brackets holds neither `=` nor `\`, the two that the stored hashes escape.
     let hash = |value: &Expr<'a>| {

@@ -1,35 +1,50 @@
 //! Physical rules: they fit a query to the table that serves it.
 
+mod array_index;
 mod array_pairs;
 mod assumptions;
+mod casts;
 mod hash_index;
-mod lookups;
+pub(crate) mod lookups;
 mod prewhere;
 mod select;
+mod slice_first;
 
 use nitrox_language::Result;
 
-pub(crate) use self::lookups::lower_lookups;
-pub(crate) use self::select::{From, Select, TableRead};
-use crate::catalog::Engine;
+pub(crate) use self::select::{From, Input, JoinKind, Select, TableRead};
+use crate::Optimization;
 use crate::context::Planner;
 use crate::logical::Rule;
 use crate::plan::Read;
 use crate::selection::Routed;
 
-/// `lookups` is last because the others look for the subscripts that it removes.
-const RULES: [Rule; 4] = [assumptions::apply, array_pairs::apply, hash_index::apply, lookups::apply];
+/// The later ones replace what the earlier ones look for: casts, `arrayJoin` and subscripts.
+const RULES: [(&str, Option<Optimization>, Rule); 7] = [
+    ("casts", Some(Optimization::Casts), casts::apply),
+    ("assumptions", Some(Optimization::Assumptions), assumptions::apply),
+    ("slice_first", Some(Optimization::SliceFirst), slice_first::apply),
+    ("array_index", Some(Optimization::ArrayIndex), array_index::apply),
+    ("array_pairs", None, array_pairs::apply),
+    ("hash_index", Some(Optimization::HashIndex), hash_index::apply),
+    ("lookups", None, lookups::apply),
+];
 
 pub(crate) fn rewrite<'a>(planner: &Planner<'a>, routed: Routed<'a>) -> Result<Select<'a>> {
     let (index, mut draft) = routed.into_parts();
     let storage = &planner.catalog.storages[index];
-    RULES.iter().try_for_each(|rule| rule(planner, storage, &mut draft))?;
+    for (name, optimization, rule) in RULES {
+        if optimization.is_none_or(|optimization| planner.allows(optimization)) {
+            rule(planner, storage, &mut draft)?;
+            planner.observe(name, &draft);
+        }
+    }
     draft.clauses.filter.extend(storage.filter);
 
-    let r#final = storage.r#final || planner.context.consistent && matches!(storage.table.engine, Engine::Replacing(_));
+    let r#final = storage.r#final || planner.context.consistent && storage.table.engine.keeps_versions();
     // PREWHERE runs before FINAL, where it could let the old version of a row through.
-    let prewhere = if r#final { Vec::new() } else { prewhere::take(storage, &mut draft.clauses) };
+    let early = !r#final && planner.allows(Optimization::Prewhere);
+    let prewhere = if early { prewhere::take(storage, &mut draft.clauses) } else { Vec::new() };
     let read = Read { storage: index, sample: draft.sample, r#final };
-    let table = TableRead { name: storage.table.name, read, tenants: draft.tenants, prewhere };
-    Ok(Select::of_table(table, draft.clauses))
+    Ok(Select::of_table(storage.table.name, read, prewhere, draft))
 }

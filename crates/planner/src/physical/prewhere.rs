@@ -13,7 +13,7 @@ pub(super) fn take<'a>(storage: &Storage<'a>, clauses: &mut Clauses<'a>) -> Vec<
         if Comparison::of(condition).is_some_and(Comparison::is_negated) {
             return None;
         }
-        let mut columns = condition.walk().filter(|node| node.column().is_some());
+        let mut columns = condition.columns();
         let column = columns.next().filter(|first| columns.all(|other| other == *first))?;
         let rank = storage.prewhere.iter().position(|name| column == Expr::Column(name))?;
         (functions::is_plain(condition) && !is_joined(column, &clauses.array_join)).then_some(rank)

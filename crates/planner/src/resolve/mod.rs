@@ -2,15 +2,26 @@
 
 mod aliases;
 mod names;
+mod parts;
 
 use std::collections::HashMap;
 
 use nitrox_language::{Clauses, Error, Expr, Output, Result, did_you_mean, functions};
 
+use self::aliases::Renamed;
 use self::names::Scope;
+pub(crate) use self::names::in_entity as check_column;
+pub(crate) use self::parts::part_for;
 use crate::catalog::Entity;
 use crate::conditions::conjuncts;
 use crate::context::Planner;
+
+/// Clauses without aliases.
+pub(crate) struct Expanded<'a> {
+    clauses: Clauses<'a>,
+    renamed: Renamed<'a>,
+    exports: Exports<'a>,
+}
 
 /// Clauses without aliases, in which every column and function exists.
 pub(crate) struct Resolved<'a>(Clauses<'a>);
@@ -19,64 +30,92 @@ impl<'a> Resolved<'a> {
     pub(crate) fn into_clauses(self) -> Clauses<'a> {
         self.0
     }
+
+    /// Shares the clauses out: `divide` leaves those of the query itself, and returns its subqueries'.
+    pub(crate) fn divide(
+        &mut self,
+        divide: impl FnOnce(&mut Clauses<'a>) -> Result<Vec<Clauses<'a>>>,
+    ) -> Result<Vec<Self>> {
+        Ok(divide(&mut self.0)?.into_iter().map(Self).collect())
+    }
+
+    /// Puts an equal expression in the place of each.
+    pub(crate) fn map(&mut self, rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
+        self.0.map(rewrite)
+    }
 }
 
 /// The names by which an enclosing query can read a query's result, each with its position.
 pub(crate) type Exports<'a> = HashMap<Expr<'a>, usize>;
 
-pub(crate) fn over_entity<'a>(
-    planner: &Planner<'a>,
-    clauses: Clauses<'a>,
-    entity: &'a Entity<'a>,
-) -> Result<(Resolved<'a>, Exports<'a>)> {
-    let joined = clauses.array_join.clone();
-    let column = |expr| names::in_entity(entity, expr, &joined).map(|()| expr);
-    resolve(planner, clauses, &Scope { column: &column, functions: entity.functions })
-}
+/// The names that subqueries offer, each with what the SQL calls it.
+pub(crate) type Visible<'a> = HashMap<Expr<'a>, &'a str>;
 
-/// `names` are what the subquery calls its columns in SQL.
-pub(crate) fn over_subquery<'a>(
-    planner: &Planner<'a>,
-    clauses: Clauses<'a>,
-    visible: &Exports<'a>,
-    names: &[&'a str],
-) -> Result<(Resolved<'a>, Exports<'a>)> {
-    let column = |expr: Expr<'a>| match visible.get(&expr) {
-        Some(&position) => Ok(Expr::Column(names[position])),
-        None => {
-            let name = expr.column().unwrap_or_default();
-            let mut known: Vec<_> = visible.keys().filter_map(|known| known.column()).collect();
-            known.sort_unstable();
-            Err(Error::new(format!("the subquery does not select `{name}`")).at(name).hint(did_you_mean(name, known)))
-        }
-    };
-    resolve(planner, clauses, &Scope { column: &column, functions: &[] })
-}
-
-fn resolve<'a>(
-    planner: &Planner<'a>,
-    mut clauses: Clauses<'a>,
-    scope: &Scope<'_, 'a>,
-) -> Result<(Resolved<'a>, Exports<'a>)> {
-    order_by_position(&mut clauses)?;
-    let renamed = aliases::expand(planner, &mut clauses)?;
-    let exports = merge_outputs(&mut clauses.select);
-    clauses
-        .map(|expr| names::check(planner.arena, scope, expr).map_err(|error| renamed.explain(expr, scope, error)))?;
-    clauses.filter = conjuncts(&clauses.filter);
-
-    for (clause, exprs) in [("WHERE", &clauses.filter), ("BY", &clauses.group_by)] {
-        if let Some(&expr) = exprs.iter().find(|expr| scope.aggregates(**expr)) {
-            let aggregate = expr.walk().find(|node| functions::is(*node, functions::Kind::Aggregate));
-            return Err(Error::new(format!("an aggregate cannot stand in {clause}"))
-                .near(aggregate.unwrap_or(expr))
-                .hint("put conditions on aggregates in HAVING; an alias hides the column of its name".to_owned()));
-        }
+impl<'a> Expanded<'a> {
+    pub(crate) fn new(planner: &Planner<'a>, mut clauses: Clauses<'a>) -> Result<Self> {
+        order_by_position(&mut clauses)?;
+        let renamed = aliases::expand(planner, &mut clauses)?;
+        clauses.filter = conjuncts(&clauses.filter);
+        Ok(Self { exports: merge_outputs(&mut clauses.select), clauses, renamed })
     }
-    if clauses.totals && clauses.group_by.is_empty() {
-        return Err(Error::new("TOTALS needs a BY clause").hint("without BY, the one row is the total".to_owned()));
+
+    pub(crate) fn array_join(&self) -> Vec<Expr<'a>> {
+        self.clauses.array_join.clone()
     }
-    Ok((Resolved(clauses), exports))
+
+    pub(crate) fn over_entity(
+        self,
+        planner: &Planner<'a>,
+        entity: &'a Entity<'a>,
+    ) -> Result<(Resolved<'a>, Exports<'a>)> {
+        let joined = self.array_join();
+        self.resolve(planner, &[entity], &|expr| check_column(entity, expr, &joined).map(|()| expr))
+    }
+
+    pub(crate) fn over_subqueries(
+        self,
+        planner: &Planner<'a>,
+        visible: &Visible<'a>,
+    ) -> Result<(Resolved<'a>, Exports<'a>)> {
+        self.resolve(planner, &[], &|expr| {
+            visible.get(&expr).map(|name| Expr::Column(name)).ok_or_else(|| {
+                let name = expr.column().unwrap_or_default();
+                let mut known: Vec<_> = visible.keys().filter_map(|known| known.column()).collect();
+                known.sort_unstable();
+                Error::new(format!("the subquery does not select `{name}`")).at(name).hint(did_you_mean(name, known))
+            })
+        })
+    }
+
+    /// The functions of `entities` can be called. `column` checks a column or a subscript, and gives
+    /// what stands for it from here on.
+    pub(crate) fn resolve(
+        self,
+        planner: &Planner<'a>,
+        entities: &[&'a Entity<'a>],
+        column: &dyn Fn(Expr<'a>) -> Result<Expr<'a>>,
+    ) -> Result<(Resolved<'a>, Exports<'a>)> {
+        let (Self { mut clauses, renamed, exports }, scope) = (self, Scope { column, entities });
+        clauses.map(|expr| {
+            names::check(planner.arena, &scope, expr).map_err(|error| renamed.explain(expr, &scope, error))
+        })?;
+
+        let is_aggregate = |node| match entities {
+            [] => functions::is(node, functions::Kind::Aggregate),
+            _ => entities.iter().any(|entity| entity.is_aggregate(node)),
+        };
+        for (clause, exprs) in [("WHERE", &clauses.filter), ("BY", &clauses.group_by)] {
+            if let Some(aggregate) = exprs.iter().find_map(|expr| expr.find(&is_aggregate)) {
+                return Err(Error::new(format!("an aggregate cannot stand in {clause}"))
+                    .near(aggregate)
+                    .hint("put conditions on aggregates in HAVING; an alias hides the column of its name".to_owned()));
+            }
+        }
+        if clauses.totals && clauses.group_by.is_empty() {
+            return Err(Error::new("TOTALS needs a BY clause").hint("without BY, the one row is the total".to_owned()));
+        }
+        Ok((Resolved(clauses), exports))
+    }
 }
 
 /// Reads `ORDER BY 2` as SQL does.
@@ -92,8 +131,15 @@ fn order_by_position(clauses: &mut Clauses<'_>) -> Result<()> {
 
 /// Leaves one column of each name, since rows are objects: the last, in the place of the first.
 fn merge_outputs<'a>(select: &mut Vec<Output<'a>>) -> Exports<'a> {
-    let mut exports = Exports::with_capacity(select.len());
-    for output in std::mem::take(select) {
+    // Snuba lists all the names of one column together.
+    let mut first_of = HashMap::new();
+    let mut place = |(index, output): (usize, &Output<'a>)| output.expr.column().map_or(index, |_| *first_of.entry(output.expr).or_insert(index));
+    let mut placed: Vec<_> = select.iter().enumerate().map(|item| (place(item), *item.1)).collect();
+    placed.sort_by_key(|(place, _)| *place);
+    select.clear();
+
+    let mut exports = Exports::with_capacity(placed.len());
+    for (_, output) in placed {
         let position = *exports.entry(Expr::Column(output.name)).or_insert(select.len());
         match select.get_mut(position) {
             Some(earlier) => *earlier = output,

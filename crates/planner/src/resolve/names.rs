@@ -2,34 +2,27 @@
 
 use nitrox_language::{Arena, Call, Error, Expr, Result, Type, did_you_mean, functions};
 
-use crate::catalog::{Entity, Function};
+use crate::catalog::Entity;
 
 /// The names that a query's source offers.
 pub(super) struct Scope<'s, 'a> {
     /// Checks a column or a subscript, and gives what stands for it from here on.
     pub(super) column: &'s dyn Fn(Expr<'a>) -> Result<Expr<'a>>,
-    pub(super) functions: &'a [Function<'a>],
+    /// Those whose functions can be called.
+    pub(super) entities: &'s [&'a Entity<'a>],
 }
 
 impl<'a> Scope<'_, 'a> {
-    /// Whether `expr` calls an aggregate, itself or through a defined function.
-    pub(super) fn aggregates(&self, expr: Expr<'a>) -> bool {
-        expr.any(&|node| {
-            let Expr::Call(call) = node else { return false };
-            match self.functions.iter().find(|function| function.accepts(call)) {
-                Some(function) => functions::aggregates(function.body),
-                None => functions::is(node, functions::Kind::Aggregate),
-            }
-        })
-    }
-
     /// The spelling by which rules know the function that `call` names.
     fn function(&self, call: &Call<'a>) -> Result<&'a str> {
-        if self.functions.iter().any(|function| function.accepts(call)) {
+        let knows =
+            |entity: &&Entity<'a>| entity.function(call).is_some() || entity.absent.functions.contains(&call.name);
+        if self.entities.iter().any(knows) {
             return Ok(call.name);
         }
-        functions::resolve(call.name, self.functions.iter().map(|function| function.name)).map_err(|error| {
-            match self.functions.iter().find(|function| function.name == call.name) {
+        let defined = || self.entities.iter().flat_map(|entity| entity.functions);
+        functions::resolve(call.name, defined().map(|function| function.name)).map_err(|error| {
+            match defined().find(|function| function.name == call.name) {
                 None => error,
                 Some(function) => Error::new(format!("wrong arguments for `{}`", call.name))
                     .at(call.name)
@@ -63,9 +56,12 @@ fn named_aggregate(call: &Call<'_>) -> Result<()> {
 }
 
 /// Checks a column or a subscript. `joined` are the columns of `ARRAY JOIN`.
-pub(super) fn in_entity(entity: &Entity<'_>, expr: Expr<'_>, joined: &[Expr<'_>]) -> Result<()> {
+pub(crate) fn in_entity(entity: &Entity<'_>, expr: Expr<'_>, joined: &[Expr<'_>]) -> Result<()> {
     let name = expr.column().unwrap_or_default();
     let Some(field) = entity.field(name) else {
+        if entity.absent.covers(expr) {
+            return Ok(());
+        }
         let hint = if name.contains('/') {
             Some("to divide, put a space before the `/`".to_owned())
         } else {

@@ -2,10 +2,13 @@
 
 mod rollup;
 
-use crate::catalog::When;
+use nitrox_language::{Error, Result};
+
+use crate::Optimization;
+use crate::catalog::{Alternative, When};
 use crate::context::Planner;
 use crate::logical::Logical;
-use crate::validate::Draft;
+use crate::validate::{self, Draft};
 
 /// A read in the terms of the storage that serves it.
 pub(crate) struct Routed<'a> {
@@ -19,21 +22,56 @@ impl<'a> Routed<'a> {
     }
 }
 
-pub(crate) fn choose<'a>(planner: &Planner<'a>, logical: Logical<'a>) -> Routed<'a> {
-    let (context, mut draft) = (planner.context, logical.into_draft());
-    for alternative in draft.entity.alternatives {
-        let suits = match alternative.when {
-            When::Eventual => !context.consistent,
-            When::OlderThan(age) => draft.start.is_some_and(|start| start < context.now - age),
-            When::ReferrerStartsWith(prefix) => context.referrer.starts_with(prefix),
-            When::Exact => {
-                let translated = rollup::translate(planner, alternative.storage, &draft);
-                translated.map(|clauses| draft.clauses = clauses).is_ok()
+pub(crate) fn choose<'a>(planner: &Planner<'a>, logical: Logical<'a>) -> Result<Routed<'a>> {
+    let mut draft = logical.into_draft();
+    let (entity, name) = (draft.entity, |storage: usize| planner.catalog.storages[storage].name);
+    for &Alternative { storage, when } in entity.alternatives {
+        match try_serving(planner, storage, when, &mut draft) {
+            Ok(why) => {
+                planner.note(|| format!("the storage `{}` serves: {why}", name(storage)));
+                planner.observe("rollups", &draft);
+                return Ok(Routed { storage, draft });
             }
-        };
-        if suits {
-            return Routed { storage: alternative.storage, draft };
+            Err(why) => planner.note(|| format!("the storage `{}` is passed over: {why}", name(storage))),
         }
     }
-    Routed { storage: draft.entity.storage, draft }
+    let length = draft.range.as_ref().map_or(0, |range| range.end - range.start);
+    if let Some(longest) = entity.longest_range.filter(|longest| length > *longest) {
+        let error = Error::new(format!("a query that needs single rows can span {} hours", longest / 3600));
+        return Err(validate::in_entity(entity)(
+            error.hint("shorten the range, or use a longer GRANULARITY".to_owned()),
+        ));
+    }
+    planner.note(|| format!("the storage `{}` serves: it is the entity's own", name(entity.storage)));
+    Ok(Routed { storage: entity.storage, draft })
+}
+
+/// Says why the storage can serve, and puts `draft` in its terms, or says why it cannot.
+fn try_serving<'a>(
+    planner: &Planner<'a>,
+    storage: usize,
+    when: When<'a>,
+    draft: &mut Draft<'a>,
+) -> Result<&'static str> {
+    let context = planner.context;
+    let (suits, why, why_not) = match when {
+        When::Eventual => (!context.consistent, "the query need not see the latest writes", "the query is consistent"),
+        When::OlderThan(age) => {
+            let is_old = draft.range.as_ref().is_some_and(|range| range.start < context.now - age);
+            (is_old, "the range starts long enough ago", "the range starts too recently")
+        }
+        When::ReferrerStartsWith(prefix) => {
+            (context.referrer.starts_with(prefix), "the referrer asks for it", "the referrer does not ask for it")
+        }
+        When::Exact if !planner.allows(Optimization::Rollups) => (false, "", "rollups are disabled"),
+        When::Exact | When::ExactButForRange => {
+            draft.clauses = rollup::translate(planner, storage, draft, when == When::Exact)?;
+            return Ok(if when == When::Exact {
+                "it gives exactly the same answer"
+            } else {
+                "it has what the query needs"
+            });
+        }
+    };
+    if suits { Ok(why) } else { Err(Error::new(why_not)) }
 }

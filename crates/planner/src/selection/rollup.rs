@@ -6,21 +6,27 @@
 use nitrox_language::functions::{self, Kind};
 use nitrox_language::{Arena, Call, Clauses, Error, Expr, Result, Type};
 
-use crate::catalog::{Bucket, Derived, Grain, Rollup, Storage};
+use crate::catalog::{Bucket, Derived, Grain, Rollup, State, Storage};
 use crate::conditions::Comparison;
 use crate::context::Planner;
 use crate::validate::Draft;
 
 const IGNORE_REPEATS: [&str; 7] = ["min", "max", "uniq", "uniqExact", "uniqCombined", "uniqCombined64", "uniqHLL12"];
 
-/// The error says why the rollup cannot serve.
-pub(super) fn translate<'a>(planner: &Planner<'a>, storage: usize, draft: &Draft<'a>) -> Result<Clauses<'a>> {
+/// The error says why the rollup cannot serve. Without `exact_range`, a time bound may cut through a
+/// bucket, which is then judged by its start.
+pub(super) fn translate<'a>(
+    planner: &Planner<'a>,
+    storage: usize,
+    draft: &Draft<'a>,
+    exact_range: bool,
+) -> Result<Clauses<'a>> {
     let rollup = planner.catalog.storages[storage].rollup.as_ref();
     let Some(rollup) = rollup.filter(|_| storage != draft.entity.storage) else {
         return Ok(draft.clauses.clone());
     };
     // The source may be a rollup itself.
-    let mut clauses = translate(planner, rollup.source, draft)?;
+    let mut clauses = translate(planner, rollup.source, draft, exact_range)?;
     if clauses.group_by.is_empty() && !clauses.outputs().any(functions::aggregates) {
         return Err(Error::new("the query reads single rows"));
     }
@@ -28,19 +34,40 @@ pub(super) fn translate<'a>(planner: &Planner<'a>, storage: usize, draft: &Draft
         return Err(Error::new("the query samples or multiplies rows"));
     }
     let oldest_kept = rollup.retention.map(|retention| planner.context.now - retention);
-    if draft.start < oldest_kept {
+    if exact_range && draft.range.as_ref().map(|range| range.start) < oldest_kept {
         return Err(Error::new("the query starts before the oldest row that is kept"));
     }
-    let source = &planner.catalog.storages[rollup.source];
-    let translator = Translator { arena: planner.arena, rollup, source };
-    clauses.map(|expr| translator.translate(expr))?;
-    Ok(clauses)
+    if !rollup.conditions.iter().all(|condition| clauses.filter.contains(condition)) {
+        return Err(Error::new("it counts only some rows, and the query does not keep to those"));
+    }
+    clauses.filter.retain(|condition| !rollup.conditions.contains(condition));
+
+    let (arena, source) = (planner.arena, &planner.catalog.storages[rollup.source]);
+    let at_level = |level: Option<Grain>| {
+        let (mut clauses, translator) = (clauses.clone(), Translator { arena, rollup, source, level, exact_range });
+        clauses.map(|expr| translator.translate(expr)).map(|()| clauses)
+    };
+    let Some(stored) = rollup.granularities else { return at_level(None) };
+    let mut refusal = Error::new("it has no granularity");
+    for &(seconds, code) in stored.levels {
+        match at_level(Some(Grain::Seconds(seconds))) {
+            Ok(mut clauses) => {
+                clauses.filter.push(stored.only(arena, code));
+                return Ok(clauses);
+            }
+            Err(why) => refusal = why,
+        }
+    }
+    Err(refusal)
 }
 
 struct Translator<'a> {
     arena: &'a Arena,
     rollup: &'a Rollup<'a>,
     source: &'a Storage<'a>,
+    /// The granularity that is being tried, if the rollup has several.
+    level: Option<Grain>,
+    exact_range: bool,
 }
 
 impl<'a> Translator<'a> {
@@ -60,7 +87,10 @@ impl<'a> Translator<'a> {
     }
 
     fn bucket(&self, time: Expr<'a>, fits: impl Fn(Grain) -> bool) -> Option<&'a Bucket<'a>> {
-        self.rollup.buckets.iter().find(|bucket| time == Expr::Column(bucket.source) && fits(bucket.grain))
+        self.rollup
+            .buckets
+            .iter()
+            .find(|bucket| time == Expr::Column(bucket.source) && bucket.grain.or(self.level).is_some_and(&fits))
     }
 
     /// `toStartOfDay(timestamp)`, from hours.
@@ -81,13 +111,22 @@ impl<'a> Translator<'a> {
             "lessOrEquals" if whole_seconds => ("less", limit + 1),
             _ => return None,
         };
-        let start = self.bucket(left, |grain| grain.starts_at(limit))?.start;
+        let start = self.bucket(left, |grain| !self.exact_range || grain.starts_at(limit))?.start;
         Some(self.arena.call(operator, &[start, Expr::datetime(limit)]))
     }
 
     fn aggregate(&self, call: &'a Call<'a>) -> Result<Expr<'a>> {
         if let Some(merged) = read(self.rollup.measures, Expr::Call(call)) {
             return Ok(merged);
+        }
+        for state in
+            self.rollup.states.iter().filter(|state| state.is_quantile() || state.call.parameters == call.parameters)
+        {
+            let Some(condition) = State::condition_after(call, state.call.args) else { continue };
+            let Ok(condition) = condition.map(|condition| self.translate(condition)).transpose() else { continue };
+            if let Some(merged) = state.merge(self.arena, call, condition) {
+                return Ok(merged);
+            }
         }
         let (name, args, condition) = match (call.name.strip_suffix("If"), call.args) {
             (Some(name), [args @ .., condition]) => (name, args, Some(*condition)),
@@ -104,7 +143,6 @@ impl<'a> Translator<'a> {
             ("count", []) => self.measure("count", &[], condition),
             ("count", &[value]) if never_null(value) => self.measure("count", &[], condition),
             ("sum", [_]) => self.measure("sum", args, condition),
-            // Only a value that is never NULL can have a measure, so the count is of its rows.
             ("avg", &[value]) if self.divides_as_float(value) => {
                 let parts = [self.measure("sum", args, condition)?, self.measure("count", &[], condition)?];
                 Ok(self.arena.call("divide", &parts))
@@ -113,26 +151,27 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// Also whether it is never NULL, so that the count of rows is its count.
     fn divides_as_float(&self, value: Expr<'a>) -> bool {
         let column = value.column().and_then(|name| self.source.column(name));
-        column.is_some_and(|column| column.ty.is_integer() || matches!(column.ty, Type::Float(_)))
+        column.is_some_and(|column| matches!(column.ty, Type::UInt(_) | Type::Int(_) | Type::Float(_)))
     }
 
-    /// The sum of the measure that holds `name(args)`, over the rows that pass `condition`.
+    /// `name(args)`, a count or a sum, over the rows that pass `condition`.
     fn measure(&self, name: &'a str, args: &[Expr<'a>], condition: Option<Expr<'a>>) -> Result<Expr<'a>> {
-        let find = |wanted| self.rollup.measures.iter().find(|measure| measure.from == wanted);
-        let filtered = condition.and_then(|condition| {
-            let name = if name == "sum" { "sumIf" } else { "countIf" };
-            find(self.arena.call(name, &[args, &[condition]].concat()))
-        });
-        if let Some(measure) = filtered {
-            return Ok(self.arena.call("sum", &[Expr::Column(measure.column)]));
+        let conditional = |name: &str, args: &[Expr<'a>], condition| {
+            self.arena.call(self.arena.text(&[name, "If"].concat()), &[args, &[condition]].concat())
+        };
+        if let Some(merged) =
+            condition.and_then(|condition| read(self.rollup.measures, conditional(name, args, condition)))
+        {
+            return Ok(merged);
         }
-        let missing = || Error::new(format!("this `{name}` is not kept"));
-        let column = Expr::Column(find(self.arena.call(name, args)).ok_or_else(missing)?.column);
-        Ok(match condition {
-            None => self.arena.call("sum", &[column]),
-            Some(condition) => self.arena.call("sumIf", &[column, self.translate(condition)?]),
+        let merged = read(self.rollup.measures, self.arena.call(name, args));
+        let merged = merged.ok_or_else(|| Error::new(format!("this `{name}` is not kept")))?;
+        Ok(match condition.zip(merged.call()) {
+            None => merged,
+            Some((condition, (merge, column))) => conditional(merge, column, self.translate(condition)?),
         })
     }
 }

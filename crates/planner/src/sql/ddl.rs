@@ -3,8 +3,8 @@
 use nitrox_language::{Arena, Expr, Result};
 
 use super::Printer;
-use crate::catalog::{Catalog, Computed, Derived, Engine, Grain, Index, Rollup, Table, TableColumn};
-use crate::physical::lower_lookups;
+use crate::catalog::{Catalog, Computed, Derived, Engine, Grain, Index, Rollup, State, Table, TableColumn};
+use crate::physical::lookups;
 
 pub fn create_table(table: &Table<'_>) -> String {
     let mut out = Printer::new("CREATE TABLE IF NOT EXISTS ");
@@ -13,6 +13,11 @@ pub fn create_table(table: &Table<'_>) -> String {
     match table.engine {
         Engine::MergeTree => out.sql("MergeTree"),
         Engine::Summing => out.sql("SummingMergeTree"),
+        Engine::Aggregating => out.sql("AggregatingMergeTree"),
+        // Names of tables hold nothing that a regular expression would read as more.
+        Engine::Merge(tables, _) => {
+            return out.sql("Merge(currentDatabase(), ").string(&format!("^{}$", tables.join("$|^"))).sql(")").finish();
+        }
         Engine::Replacing(None) => out.sql("ReplacingMergeTree"),
         Engine::Replacing(Some(version)) => out.sql("ReplacingMergeTree(").name(version).sql(")"),
     };
@@ -55,7 +60,7 @@ fn rows<'p>(out: &'p mut Printer, catalog: &Catalog<'_>, rollup: &Rollup<'_>) ->
     let (arena, source) = (Arena::default(), &catalog.storages[rollup.source]);
     let columns: Vec<&Derived<'_>> = rollup.dimensions.iter().chain(rollup.measures).collect();
     let values = (columns.iter())
-        .map(|derived| lower_lookups(&arena, source, in_utc(&arena, rollup, derived.from)))
+        .map(|derived| lookups::lower(&arena, source, filling(&arena, rollup, derived)))
         .collect::<Result<Vec<_>>>()?;
     out.list("SELECT ", ", ", columns.iter().enumerate(), |out, (position, derived)| {
         out.sql("_").number(position).sql(" AS ").name(derived.column)
@@ -64,13 +69,19 @@ fn rows<'p>(out: &'p mut Printer, catalog: &Catalog<'_>, rollup: &Rollup<'_>) ->
         out.expr(*value).sql(" AS _").number(position)
     });
     out.sql(" FROM ").name(source.table.name);
-    out.list(" WHERE ", " AND ", source.filter, |out, condition| out.condition(*condition));
+    let conditions =
+        source.filter.iter().chain(rollup.conditions).map(|condition| lookups::lower(&arena, source, *condition));
+    out.list(" WHERE ", " AND ", conditions.collect::<Result<Vec<_>>>()?, Printer::condition);
     out.list(" GROUP BY ", ", ", 0..rollup.dimensions.len(), |out, position| out.sql("_").number(position));
     Ok(out.sql(")"))
 }
 
-/// Names the zone of a bucket, so that it does not depend on the server's.
-fn in_utc<'a>(arena: &'a Arena, rollup: &Rollup<'a>, from: Expr<'a>) -> Expr<'a> {
+/// What fills a column. A bucket names its zone, so that it does not depend on the server's.
+fn filling<'a>(arena: &'a Arena, rollup: &Rollup<'a>, derived: &Derived<'a>) -> Expr<'a> {
+    if let Some(State { call, .. }) = rollup.states.iter().find(|state| state.column == derived.column) {
+        return arena.curried(arena.text(&[call.name, "State"].concat()), call.parameters, call.args);
+    }
+    let from = derived.from;
     let is_bucket = |(time, _)| rollup.buckets.iter().any(|bucket| time == Expr::Column(bucket.source));
     match from.call().filter(|_| Grain::cut_by(from).is_some_and(is_bucket)) {
         Some((name, args @ [.., last])) if last.as_str().is_none() => {

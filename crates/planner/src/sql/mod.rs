@@ -5,4 +5,4 @@ mod printer;
 mod select;
 
 pub use printer::Printer;
-pub(crate) use select::statement;
+pub(crate) use select::{describe, statement};

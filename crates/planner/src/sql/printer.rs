@@ -2,9 +2,7 @@
 
 use std::fmt::Write;
 
-use nitrox_language::{Call, Expr, Literal, Real, Type, time};
-
-use crate::conditions;
+use nitrox_language::{Call, Expr, Literal, Real, Type, operators, time};
 
 /// A statement in the making. Text that is not quoted must be `'static`, so it is never a user's.
 #[derive(Default)]
@@ -181,7 +179,7 @@ fn infix(call: &Call<'_>) -> Option<&'static str> {
     match (call.name, call.parameters, call.args) {
         ("and", None, [_, _, ..]) => Some(" AND "),
         ("or", None, [_, _, ..]) => Some(" OR "),
-        (name, None, [_, _]) => conditions::sign(name),
+        (name, None, [_, _]) => operators::sign(name),
         _ => None,
     }
 }

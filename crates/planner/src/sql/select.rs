@@ -8,7 +8,8 @@ use std::collections::{HashMap, HashSet};
 use nitrox_language::{Clauses, Expr};
 
 use super::Printer;
-use crate::physical::{From, Select, TableRead};
+use crate::physical::{From, Input, JoinKind, Select, TableRead};
+use crate::validate::Draft;
 
 pub(crate) fn statement(select: &Select<'_>, likely_bytes: usize) -> String {
     let mut out = Printer::with_capacity(likely_bytes);
@@ -16,9 +17,30 @@ pub(crate) fn statement(select: &Select<'_>, likely_bytes: usize) -> String {
     out.finish()
 }
 
-/// In a subquery, every column goes by the name that the planner gave it.
+/// A read between two rules, for people.
+pub(crate) fn describe(draft: &Draft<'_>) -> String {
+    let mut out = Printer::default();
+    print_clauses(&mut out, &draft.clauses, true, |out| {
+        print_array_join(out.name(draft.entity.name), &draft.clauses);
+        print_conditions(out, " WHERE ", draft.tenants.conditions().iter().chain(&draft.clauses.filter));
+    });
+    out.finish()
+}
+
 fn print(out: &mut Printer, select: &Select<'_>, is_subquery: bool) {
     let clauses = select.clauses();
+    print_clauses(out, clauses, is_subquery, |out| match select.from() {
+        From::Table(table) => print_table(out, table, clauses),
+        From::Subqueries(inputs) => {
+            inputs.iter().enumerate().for_each(|(position, input)| print_input(out, position, input));
+            print_conditions(print_array_join(out, clauses), " WHERE ", &clauses.filter);
+        }
+    });
+}
+
+/// `rows` prints from after `FROM` to the end of `WHERE`. In a subquery, every column goes by the
+/// name that the planner gave it.
+fn print_clauses(out: &mut Printer, clauses: &Clauses<'_>, is_subquery: bool, rows: impl FnOnce(&mut Printer)) {
     let repeated = repeated_columns(clauses);
     let alias = |out: &mut Printer, position: usize| {
         if is_subquery {
@@ -35,23 +57,7 @@ fn print(out: &mut Printer, select: &Select<'_>, is_subquery: bool) {
         out
     });
 
-    out.sql(" FROM ");
-    let (mut prewhere, mut tenants): (&[_], &[_]) = (&[], &[]);
-    match select.from() {
-        From::Subquery(inner) => {
-            print(out.sql("("), inner, true);
-            out.sql(")");
-        }
-        From::Table(table) => {
-            print_table(out, table);
-            (prewhere, tenants) = (&table.prewhere, table.tenants.conditions());
-        }
-    }
-    out.list(" ARRAY JOIN ", ", ", &clauses.array_join, |out, column| out.expr(*column));
-    // The tenants' conditions come first, in whichever clause runs first.
-    let (early, late): (&[_], &[_]) = if prewhere.is_empty() { (&[], tenants) } else { (tenants, &[]) };
-    out.list(" PREWHERE ", " AND ", early.iter().chain(prewhere), |out, test| out.condition(*test));
-    out.list(" WHERE ", " AND ", late.iter().chain(&clauses.filter), |out, test| out.condition(*test));
+    rows(out.sql(" FROM "));
 
     let key = |out: &mut Printer, expr: Expr<'_>| match repeated.get(&expr) {
         Some(&position) => alias(out, position),
@@ -67,7 +73,7 @@ fn print(out: &mut Printer, select: &Select<'_>, is_subquery: bool) {
     };
     keys(out, " GROUP BY ", &clauses.group_by);
     out.sql(if clauses.totals { " WITH TOTALS" } else { "" });
-    out.list(" HAVING ", " AND ", &clauses.having, |out, test| out.condition(*test));
+    print_conditions(out, " HAVING ", &clauses.having);
     out.list(" ORDER BY ", ", ", &clauses.order_by, |out, order| {
         key(out, order.expr);
         out.sql(if order.descending { " DESC" } else { "" })
@@ -79,9 +85,47 @@ fn print(out: &mut Printer, select: &Select<'_>, is_subquery: bool) {
     out.list(" OFFSET ", "", Some(clauses.offset).filter(|offset| *offset > 0), Printer::number);
 }
 
-fn print_table(out: &mut Printer, table: &TableRead<'_>) {
+fn print_table(out: &mut Printer, table: &TableRead<'_>, clauses: &Clauses<'_>) {
     out.name(table.name).sql(if table.read.r#final { " FINAL" } else { "" });
-    out.list(" SAMPLE ", "", table.read.sample, Printer::display);
+    print_array_join(out.list(" SAMPLE ", "", table.read.sample, Printer::display), clauses);
+    // The tenants' conditions come first, in whichever clause runs first.
+    let tenants = table.tenants.conditions();
+    let has_prewhere = !table.prewhere.is_empty() || table.among.is_some();
+    let (early, late): (&[_], &[_]) = if has_prewhere { (tenants, &[]) } else { (&[], tenants) };
+    print_conditions(out, " PREWHERE ", early.iter().chain(&table.prewhere));
+    if let Some(among) = &table.among {
+        let keys: Vec<_> = among.clauses().select.iter().map(|output| output.expr).collect();
+        out.sql(if early.is_empty() && table.prewhere.is_empty() { " PREWHERE " } else { " AND " });
+        print(out.arguments(&keys).sql(" IN ("), among, false);
+        out.sql(")");
+    }
+    print_conditions(out, " WHERE ", late.iter().chain(&clauses.filter));
+}
+
+fn print_input(out: &mut Printer, position: usize, input: &Input<'_>) {
+    out.sql(match input.kind {
+        _ if position == 0 => "(",
+        _ if input.on.is_empty() => " CROSS JOIN (",
+        JoinKind::Inner => " INNER JOIN (",
+        JoinKind::Left => " LEFT JOIN (",
+        JoinKind::Semi => " LEFT SEMI JOIN (",
+        JoinKind::Any => " LEFT ANY JOIN (",
+    });
+    print(out, &input.select, true);
+    out.sql(") AS _t").number(position);
+    out.list(" ON ", " AND ", &input.on, |out, (earlier, own)| out.name(earlier).sql(" = ").name(own));
+}
+
+fn print_array_join<'p>(out: &'p mut Printer, clauses: &Clauses<'_>) -> &'p mut Printer {
+    out.list(" ARRAY JOIN ", ", ", &clauses.array_join, |out, column| out.expr(*column))
+}
+
+fn print_conditions<'e, 'a: 'e>(
+    out: &mut Printer,
+    lead: &'static str,
+    conditions: impl IntoIterator<Item = &'e Expr<'a>>,
+) {
+    out.list(lead, " AND ", conditions, |out, condition| out.condition(*condition));
 }
 
 /// The computed columns of the result that are also keys of another clause, with their positions.

@@ -4,7 +4,9 @@ mod operands;
 mod tenants;
 mod time_range;
 
-use nitrox_language::{Clauses, Error, Result, Table};
+use std::ops::Range;
+
+use nitrox_language::{Clauses, Error, Result};
 
 pub(crate) use self::tenants::TenantFilter;
 use crate::catalog::Entity;
@@ -20,8 +22,8 @@ pub(crate) struct Draft<'a> {
     /// Kept apart from `clauses`, where no rule can touch it.
     pub(crate) tenants: TenantFilter<'a>,
     pub(crate) clauses: Clauses<'a>,
-    /// The earliest time that the query reads, in Unix seconds.
-    pub(crate) start: Option<i64>,
+    /// The times that the query reads, in Unix seconds.
+    pub(crate) range: Option<Range<i64>>,
     pub(crate) sample: Option<f64>,
 }
 
@@ -31,25 +33,36 @@ impl<'a> Validated<'a> {
     }
 }
 
+/// With `turbo`, a read that names no `sample` gets one if it can.
 pub(crate) fn validate<'a>(
     planner: &Planner<'a>,
     resolved: Resolved<'a>,
     entity: &'a Entity<'a>,
-    table: Table<'a>,
+    sample: Option<f64>,
+    turbo: bool,
 ) -> Result<Validated<'a>> {
     let mut clauses = resolved.into_clauses();
-    let start = entity.time_column.map(|column| time_range::start(column, &clauses.filter)).transpose()?;
-    let tenants = TenantFilter::take(entity, &mut clauses.filter)?;
-    operands::check(entity, &clauses)?;
-
     let can_sample = planner.catalog.storages[entity.storage].table.sample_by.is_some();
-    let turbo = (planner.context.turbo && can_sample).then_some(TURBO_SAMPLE);
     // `SAMPLE 1.0` asks for every row.
-    let sample = table.sample.or(turbo).filter(|sample| *sample != 1.0);
-    if sample.is_some() && !can_sample {
-        return Err(Error::new("it cannot be sampled: its table has no `sample_by`").at(table.name));
-    }
-    Ok(Validated(Draft { entity, tenants, clauses, start, sample }))
+    let sample = sample.or((turbo && can_sample).then_some(TURBO_SAMPLE)).filter(|sample| *sample != 1.0);
+    let check = || {
+        let range = entity.time_column.map(|column| time_range::find(entity, column, &clauses.filter)).transpose()?;
+        let tenants = TenantFilter::take(entity, &mut clauses.filter)?;
+        operands::check(entity, &clauses)?;
+        if sample.is_some() && !can_sample {
+            return Err(Error::new("it cannot be sampled: its table has no `sample_by`"));
+        }
+        if clauses.granularity.is_some_and(|seconds| seconds % entity.least_granularity != 0) {
+            return Err(Error::new(format!("GRANULARITY must be a multiple of {}", entity.least_granularity)));
+        }
+        Ok(Draft { entity, tenants, clauses, range, sample })
+    };
+    check().map_err(in_entity(entity)).inspect(|draft| planner.observe("validate", draft)).map(Validated)
+}
+
+/// Says which entity an error is about, in the words that Snuba's clients know.
+pub(crate) fn in_entity(entity: &Entity<'_>) -> impl Fn(Error) -> Error {
+    |error| error.prefixed(&format!("Validation failed for entity {}: ", entity.name))
 }
 
 /// The share of the rows that a `turbo` request reads.

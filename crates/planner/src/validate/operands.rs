@@ -3,7 +3,7 @@
 
 use nitrox_language::{Clauses, Error, Expr, Literal, Result, Type, time};
 
-use crate::catalog::Entity;
+use crate::catalog::{Demand, Entity};
 use crate::conditions::Comparison;
 
 pub(super) fn check(entity: &Entity<'_>, clauses: &Clauses<'_>) -> Result<()> {
@@ -12,9 +12,40 @@ pub(super) fn check(entity: &Entity<'_>, clauses: &Clauses<'_>) -> Result<()> {
             return Err(Error::new("ARRAY JOIN takes columns that hold arrays").near(column));
         }
     }
-    clauses.exprs().try_for_each(|expr| expr.try_walk(&mut |node| pattern(entity, node)))?;
-    let comparisons = clauses.filter.iter().flat_map(|condition| condition.walk());
+    clauses
+        .exprs()
+        .try_for_each(|expr| expr.try_walk(&mut |node| pattern(entity, node).and_then(|()| arguments(entity, node))))?;
+    let comparisons = clauses.conditions().flat_map(Expr::walk);
     comparisons.filter_map(Comparison::of).try_for_each(|comparison| literals(entity, comparison))
+}
+
+/// What a defined function demands of its arguments. Only columns and literals can be told.
+fn arguments(entity: &Entity<'_>, node: Expr<'_>) -> Result<()> {
+    let Expr::Call(call) = node else { return Ok(()) };
+    let Some(function) = entity.function(call) else { return Ok(()) };
+    for &(position, demand) in function.demands {
+        let ty = match call.args[position] {
+            column @ Expr::Column(_) => entity.type_of(column),
+            Expr::Literal(Literal::Int(value)) => Some(if value < 0 { Type::Int(64) } else { Type::UInt(64) }),
+            Expr::Literal(Literal::Float(_)) => Some(Type::Float(64)),
+            Expr::Literal(Literal::String(_)) => Some(Type::String),
+            _ => None,
+        };
+        let Some(ty) = ty.map(Type::bare).filter(|ty| !matches!(ty, Type::Other(_))) else { continue };
+        let (fits, wanted) = match demand {
+            Demand::Unsigned => (matches!(ty, Type::UInt(_)), "an unsigned integer"),
+            Demand::Integer => (ty.is_integer(), "an integer"),
+            Demand::Number => (ty.is_integer() || matches!(ty, Type::Float(_) | Type::Decimal(..)), "a number"),
+            Demand::Text => (matches!(ty, Type::String | Type::FixedString(_) | Type::Enum(..)), "text"),
+            Demand::Time => (ty.is_time(), "a time"),
+        };
+        if !fits {
+            let message =
+                format!("in `{}`, `{}` is {wanted}, and this is {ty}", function.signature(), function.args[position]);
+            return Err(Error::new(message).near(call.args[position]).at(call.name));
+        }
+    }
+    Ok(())
 }
 
 /// `like` takes text and a pattern.

@@ -5,15 +5,16 @@ use nitrox_language::{Error, Expr, Literal, Result};
 use crate::catalog::Entity;
 use crate::conditions::Comparison;
 
-/// Conditions that restrict each of an entity's tenant columns to listed values. A table cannot be
+/// Conditions that restrict each of an entity's tenant and required columns to listed values. A table cannot be
 /// read without one, and only [`TenantFilter::take`] makes one.
+#[derive(Clone)]
 pub(crate) struct TenantFilter<'a>(Vec<Expr<'a>>);
 
 impl<'a> TenantFilter<'a> {
     /// Moves the tenant conditions out of `filter`, and fails if a tenant column has none.
     pub(super) fn take(entity: &Entity<'a>, filter: &mut Vec<Expr<'a>>) -> Result<Self> {
         let (mut conditions, mut missing) = (Vec::new(), Vec::new());
-        for &column in entity.tenant_columns {
+        for &column in entity.tenant_columns.iter().chain(entity.required_columns) {
             let numeric = entity.field(column).is_some_and(|field| field.ty.is_integer());
             let is_value = |value: &Expr<'_>| match value {
                 Expr::Literal(Literal::Int(_)) => numeric,

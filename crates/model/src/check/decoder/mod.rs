@@ -20,7 +20,7 @@ pub(super) fn check_all<'a>(cx: Checker<'a>, storages: &[Checked<'a>], functions
     let mut decoders: Vec<Decoder<'a>> = Vec::new();
     for (index, checked) in storages.iter().enumerate() {
         let spec = &checked.definition.spec;
-        if spec.rollup_of.is_some() || spec.twin_of.is_some() {
+        if spec.rollup_of.is_some() || spec.twin_of.is_some() || spec.merge_of.is_some() {
             continue;
         }
         let decoder = check(Reader::new(cx, functions), index, checked);

@@ -1,202 +1,99 @@
 //! Entities: their storages, their tenants and their columns.
 
+mod columns;
+mod layers;
+mod links;
 mod routes;
 
-use std::collections::BTreeMap;
+use nitrox_language::{Error, Type, did_you_mean};
+use nitrox_planner::catalog::{Entity, Field, Meaning, Splitter};
 
-use nitrox_language::{Error, Expr, Type};
-use nitrox_planner::catalog::{Column, Entity, Field, KeyedField, Meaning};
-
-use super::definitions::{Definitions, Name};
-use super::expression::{STAND_IN, Scope, is_stand_in};
+use self::columns::{Columns, stored_fields};
+use self::layers::Layers;
+use super::Checker;
+use super::expression::{Scope, is_stand_in};
 use super::storage::{Checked, lineage};
-use super::{Checker, inference};
 use crate::source::{At, Definition};
 use crate::spec;
 
-type Fields<'a> = BTreeMap<&'a str, Field<'a>>;
+pub(super) fn check_all<'a>(cx: Checker<'a>, storages: &[Checked<'a>]) -> Vec<Entity<'a>> {
+    let check =
+        |definition| Layers::of(cx, definition).and_then(|layers| Some((check(cx, storages, &layers)?, layers)));
+    let (entities, layers): (Vec<_>, Vec<_>) = cx.sources.entities.iter().filter_map(check).unzip();
+    entities.iter().zip(&layers).map(|(entity, layers)| links::add(cx, storages, &entities, entity, layers)).collect()
+}
 
-pub(super) fn check<'a>(
-    cx: Checker<'a>,
-    storages: &[Checked<'a>],
-    definition: &'a Definition<spec::Entity>,
-) -> Option<Entity<'a>> {
-    let (spec, at) = (&definition.spec, definition.at());
-    let listed = routes::list(cx, storages, definition)?;
-    let storage = routes::own_storage(storages, &listed, at.key("storages"))?;
+fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], layers: &Layers<'a>) -> Option<Entity<'a>> {
+    let routed = layers.nearest(|spec| !spec.storages.is_empty());
+    let listed = routes::list(cx, storages, routed)?;
+    let storage = routes::own_storage(storages, &listed, routed.at().key("storages"))?;
     let scope = storages[storage].scope(cx);
     if scope.columns.is_empty() {
         // The storage's own mistake has been reported.
         return None;
     }
 
-    let mut fields = stored_fields(cx, scope.columns);
-    for (index, name) in spec.omit.iter().enumerate() {
-        at.key("omit").item(index).check(name, scope.column(name));
-        fields.retain(|field, _| field.split('.').next() != Some(name) && field != name);
-    }
-    let (keyed_fields, functions) = define(scope, definition, &mut fields);
-    if let Some(name) = &spec.time_column {
-        let bucket = bucket(scope, &fields, at.key("time_column"), name);
-        // A stored column called `time` keeps its name.
-        fields.extend(
-            bucket.filter(|_| !fields.contains_key("time")).map(|field| ("time", Field { name: "time", ..field })),
-        );
-    }
-    check_tenants(scope, definition, &fields);
-
+    let timed = layers.nearest(|spec| spec.time_column.is_some());
+    let tenanted = layers.nearest(|spec| spec.cross_tenant || !spec.tenant_columns.is_empty());
+    let demanding = layers.nearest(|spec| !spec.required_columns.is_empty());
+    let Columns { fields, keyed_fields, functions, absent } =
+        Columns::of(scope, &storages[storage].storage, layers, timed);
+    let splits = layers.first(|spec| spec.split.as_deref()).unwrap_or_default().iter().map(|splitter| match splitter {
+        spec::Splitter::Time => Splitter::Time,
+        spec::Splitter::Columns => Splitter::Columns,
+    });
     let entity = Entity {
-        name: &spec.name,
-        fields: cx.arena.alloc_slice_fill_iter(fields.into_values()),
         keyed_fields: cx.arena.slice(&keyed_fields),
         functions: cx.arena.slice(&functions),
-        storage,
-        alternatives: &[],
-        time_column: spec.time_column.as_deref(),
-        tenant_columns: cx.arena.alloc_slice_fill_iter(spec.tenant_columns.iter().map(String::as_str)),
+        time_column: timed.spec.time_column.as_deref(),
+        tenant_columns: cx.names(&tenanted.spec.tenant_columns),
+        required_columns: cx.names(&demanding.spec.required_columns),
+        absent,
+        least_granularity: layers.first(|spec| spec.least_granularity).unwrap_or(1),
+        longest_range: layers.first(|spec| spec.longest_range_hours).map(|hours| i64::from(hours) * 3600),
+        splits: cx.arena.alloc_slice_fill_iter(splits),
+        picks_granularity: true,
+        ..Entity::new(&layers.own().spec.name, storage, cx.arena.alloc_slice_fill_iter(fields.into_values()))
     };
+    check_tenancy(tenanted);
+    check_restricted(scope, &entity, tenanted.at().key("tenant_columns"), entity.tenant_columns);
+    check_restricted(scope, &entity, demanding.at().key("required_columns"), entity.required_columns);
     routes::check_rollups_keep_tenants(storages, &entity);
     Some(Entity { alternatives: cx.arena.slice(&routes::alternatives(storages, &listed, &entity)), ..entity })
 }
 
-/// What `MATCH STORAGE(...)` reads. A storage answers to the tenant columns of every entity over
-/// it or over a storage that it derives from, and cannot be queried if there is none.
+/// What `MATCH STORAGE(...)` reads. A storage answers to the tenant columns of every entity over its
+/// table or, if none of those has any, over a table that it is related to. Without an entity over
+/// any of them, it cannot be queried.
 pub(super) fn of_storages<'a>(cx: Checker<'a>, storages: &[Checked<'a>], entities: &[Entity<'a>]) -> Vec<Entity<'a>> {
-    let of_storage = |(index, checked): (usize, &Checked<'a>)| {
+    let of_storage = |(index, Checked { storage, .. }): (usize, &Checked<'a>)| {
         let root = |index| lineage(storages, index).last();
         let related: Vec<_> = entities.iter().filter(|entity| root(entity.storage) == root(index)).collect();
-        let fields = stored_fields(cx, checked.storage.columns);
-        let mut tenants: Vec<_> = related.iter().flat_map(|entity| entity.tenant_columns).copied().collect();
+        let is_direct = |entity: &Entity<'_>| storages[entity.storage].storage.table.name == storage.table.name;
+        let has_direct = related.iter().any(|entity| is_direct(entity) && !entity.tenant_columns.is_empty());
+        let binding = related.iter().filter(|entity| !has_direct || is_direct(entity));
+        let mut tenants: Vec<_> = binding.flat_map(|entity| entity.tenant_columns).copied().collect();
         tenants.sort_unstable();
         tenants.dedup();
+        let fields = stored_fields(cx, storage.columns);
         (!related.is_empty() && tenants.iter().all(|tenant| fields.contains_key(tenant))).then(|| Entity {
-            name: checked.storage.name,
-            fields: cx.arena.alloc_slice_fill_iter(fields.into_values()),
-            keyed_fields: &[],
-            functions: &[],
-            storage: index,
-            alternatives: &[],
-            time_column: None,
             tenant_columns: cx.arena.slice(&tenants),
+            ..Entity::new(storage.name, index, cx.arena.alloc_slice_fill_iter(fields.into_values()))
         })
     };
     storages.iter().enumerate().filter_map(of_storage).collect()
 }
 
-/// The storage's columns, and `<name>_key` and `<name>_value` for each key/value column, which
-/// give a row for each pair.
-fn stored_fields<'a>(cx: Checker<'a>, columns: &[Column<'a>]) -> Fields<'a> {
-    let mut fields = Fields::new();
-    for column in columns {
-        if let Type::Nested(parts @ [("key", _), ("value", _)]) = column.ty {
-            for &(part, ty) in parts {
-                let name = cx.format(format_args!("{}_{part}", column.name));
-                let array = Expr::Column(cx.format(format_args!("{}.{part}", column.name)));
-                fields.entry(name).or_insert(Field {
-                    name,
-                    ty,
-                    meaning: Meaning::Computed(cx.arena.call("arrayJoin", &[array])),
-                });
-            }
-        }
-        fields.insert(column.name, Field { name: column.name, ty: shown_type(column), meaning: Meaning::Stored });
-    }
-    fields
+/// The entity's column that the value at `at` names.
+pub(super) fn field<'a>(at: At<'_>, entity: &Entity<'a>, name: &str) -> Option<&'a Field<'a>> {
+    let hint = || did_you_mean(name, entity.fields.iter().map(|field| field.name));
+    at.check(
+        name,
+        entity.field(name).ok_or_else(|| Error::new(format!("`{}` has no column `{name}`", entity.name)).hint(hint())),
+    )
 }
 
-fn shown_type<'a>(column: &Column<'a>) -> Type<'a> {
-    if column.hex { Type::String } else { column.ty }
-}
-
-/// Adds the columns that the entity and its mixins define, and returns their keys and functions.
-fn define<'a>(
-    scope: Scope<'a, 'a>,
-    definition: &'a Definition<spec::Entity>,
-    fields: &mut Fields<'a>,
-) -> (Vec<KeyedField<'a>>, Vec<nitrox_planner::catalog::Function<'a>>) {
-    let (cx, spec, at) = (scope.cx, &definition.spec, definition.at());
-    let mixins = spec.include.iter().enumerate().filter_map(|(index, name)| {
-        let known = cx.sources.mixins.iter().map(|mixin| mixin.spec.name.as_str());
-        let mixin = &cx.sources.mixins[cx.find(at.key("include").item(index), "mixin", name, known)?];
-        Some((&mixin.spec.columns, &mixin.spec.functions, mixin.at()))
-    });
-
-    let (mut definitions, mut declared) = (Definitions::new(scope), BTreeMap::new());
-    for (columns, functions, at) in mixins.chain([(&spec.columns, &spec.functions, at)]) {
-        for (key, column) in columns {
-            let at = at.key("columns").key(key);
-            match (Name::parse(scope, at.name(), key), &column.expr, &column.bucket_of) {
-                (None, ..) => continue,
-                (Some(name @ (Name::Column(_) | Name::Key(_))), Some(text), None) => {
-                    definitions.add(name, text, at.key("as"))
-                }
-                (Some(Name::Column(_)), None, Some(_)) => {}
-                (Some(Name::Function(..)), ..) => at.name().fail("a function belongs under `functions`"),
-                _ => at.fail("a column of an entity has either `as` or `bucket_of`"),
-            }
-            declared.insert(key.as_str(), (column, at));
-        }
-        for (key, body) in functions {
-            let at = at.key("functions").key(key);
-            match Name::parse(scope, at.name(), key) {
-                Some(name @ Name::Function(..)) => definitions.add(name, body, at),
-                Some(_) => at.name().fail(format!("expected a signature, like `{key}()`")),
-                None => {}
-            }
-        }
-    }
-
-    let (mut keyed_fields, mut functions) = (Vec::new(), Vec::new());
-    for (name, expr) in definitions.expand_all() {
-        match name {
-            Name::Column(name) => {
-                let ty = declared.get(name).map_or(STAND_IN, |(column, at)| computed_type(scope, column, *at, expr));
-                fields.insert(name, Field { name, ty, meaning: Meaning::Computed(expr) });
-            }
-            Name::Key(subscript) => keyed_fields.push(KeyedField { subscript, expr }),
-            Name::Function(..) => functions.extend(name.function(expr)),
-        }
-    }
-    for (name, (column, at)) in declared {
-        let bucket = column.bucket_of.as_deref().and_then(|time| bucket(scope, fields, at.key("bucket_of"), time));
-        fields.extend(bucket.map(|field| (name, Field { name, ..field })));
-        if let Some((keyed, _)) = name.split_once('[') {
-            at.name().check(name, scope.reference(scope.cx.arena.subscript(keyed, "")));
-        }
-    }
-    (keyed_fields, functions)
-}
-
-fn computed_type<'a>(scope: Scope<'a, 'a>, column: &'a spec::EntityColumn, at: At<'a>, expr: Expr<'a>) -> Type<'a> {
-    let shown = expr.column().and_then(|name| scope.column(name).ok()).filter(|column| column.hex).map(shown_type);
-    let inferred = shown.or_else(|| scope.infer(expr));
-    let written =
-        column.ty.as_deref().and_then(|text| at.key("type").check(text, Type::parse(scope.cx.arena, text).known()));
-    if let Some((written, inferred)) = written.zip(inferred).filter(|(a, b)| inference::differ_in_kind(*a, *b)) {
-        at.key("type").fail(format!("the expression is {inferred}, not {written}"));
-    }
-    written.or(inferred).unwrap_or(STAND_IN)
-}
-
-/// A field that cuts the time column `name` to the query's granularity.
-fn bucket<'a>(scope: Scope<'a, 'a>, fields: &Fields<'a>, at: At<'a>, name: &'a str) -> Option<Field<'a>> {
-    let field = at.check(name, fields.get(name).ok_or_else(|| scope.unknown(name, fields.keys().copied())))?;
-    if !field.ty.is_time() && !is_stand_in(field.ty) {
-        at.fail(format!("expected a column of times, and `{name}` is {}", field.ty));
-    }
-    let time = match field.meaning {
-        Meaning::Stored => Expr::Column(field.name),
-        Meaning::Computed(time) | Meaning::Bucket(time) => time,
-    };
-    let time = match field.ty.bare() {
-        // The functions that cut a time refuse a date.
-        Type::Date | Type::Date32 => scope.cx.arena.call("toDateTime", &[time]),
-        _ => time,
-    };
-    Some(Field { name, ty: Type::DateTime(None), meaning: Meaning::Bucket(time) })
-}
-
-fn check_tenants<'a>(scope: Scope<'a, 'a>, definition: &'a Definition<spec::Entity>, fields: &Fields<'a>) {
+fn check_tenancy(definition: &Definition<spec::Entity>) {
     let (spec, at) = (&definition.spec, definition.at());
     match (spec.tenant_columns.is_empty(), spec.cross_tenant) {
         (true, false) => at.key("tenant_columns").key("name").report(
@@ -206,16 +103,20 @@ fn check_tenants<'a>(scope: Scope<'a, 'a>, definition: &'a Definition<spec::Enti
         (false, true) => at.key("cross_tenant").fail("an entity with `tenant_columns` is not cross-tenant"),
         _ => {}
     }
-    for (index, name) in spec.tenant_columns.iter().enumerate() {
-        let at = at.key("tenant_columns").item(index);
+}
+
+/// Checks columns for which every query must name values.
+fn check_restricted<'a>(scope: Scope<'a, 'a>, entity: &Entity<'a>, at: At<'a>, names: &[&str]) {
+    for (index, name) in names.iter().enumerate() {
+        let at = at.item(index);
         let Some(column) = at.check(name, scope.column(name)) else { continue };
         let is_plain = !column.hex
             && !column.empty_is_null
-            && fields.get(column.name).is_some_and(|field| field.meaning == Meaning::Stored);
+            && entity.field(column.name).is_some_and(|field| field.meaning == Meaning::Stored);
         let is_id =
             column.ty.is_integer() || matches!(column.ty.bare(), Type::String | Type::FixedString(_) | Type::Uuid);
         if !is_stand_in(column.ty) && (!is_plain || !is_id || column.ty.is_nullable()) {
-            at.fail("a tenant column holds an integer, text or a UUID, is never null, and is queried as it is stored");
+            at.fail("such a column holds an integer, text or a UUID, is never null, and is queried as it is stored");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Which of an entity's storages serves when.
 
 use nitrox_language::{Error, Expr};
-use nitrox_planner::catalog::{Alternative, Engine, Entity, Meaning, When};
+use nitrox_planner::catalog::{Alternative, Engine, Entity, Meaning, Rollup, When};
 
 use crate::check::Checker;
 use crate::check::storage::{Checked, lineage};
@@ -58,6 +58,15 @@ pub(super) fn alternatives<'a>(
         let whens = match item.route {
             _ if item.storage == entity.storage => continue,
             Route::Plain(_) => Vec::from_iter(derived(storages, item, entity)),
+            Route::Conditional(route) if route.whatever_the_range => {
+                if route.older_than_days.is_some() || route.referrer_starts_with.is_some() {
+                    item.at.fail("`whatever_the_range` goes with no other condition");
+                }
+                Vec::from_iter(
+                    derived(storages, item, entity)
+                        .map(|when| if when == When::Exact { When::ExactButForRange } else { when }),
+                )
+            }
             Route::Conditional(route) => {
                 check_columns(storages, item, entity);
                 let age = route.older_than_days.map(|days| When::OlderThan(i64::from(days) * 86_400));
@@ -102,6 +111,9 @@ fn derived<'a>(storages: &[Checked<'a>], item: &Listed<'a>, entity: &Entity<'a>)
         Some(rollups) if derives && rollups.iter().any(|(table, rollup)| table.ttl.is_some() && rollup.retention.is_none()) => {
             "there is no telling which rows this rollup still has: write its TTL as its time bucket plus a fixed interval".to_owned()
         }
+        Some(rollups) if derives && rollups.iter().any(|(table, rollup)| table.mixes_dimensions() || multiplies(rollup)) => {
+            "this rollup repeats rows of its source or mixes up their columns, so the two could disagree".to_owned()
+        }
         Some(_) if derives => return Some(When::Exact),
         _ => format!("this is neither a rollup nor a twin of the entity's storage `{}`", own.name),
     };
@@ -109,12 +121,27 @@ fn derived<'a>(storages: &[Checked<'a>], item: &Listed<'a>, entity: &Entity<'a>)
     None
 }
 
+/// Whether a row of the source counts more or less than once within a granularity.
+fn multiplies(rollup: &Rollup<'_>) -> bool {
+    let granularity =
+        rollup.granularities.and_then(|stored| rollup.dimensions.iter().find(|found| found.column == stored.column));
+    let of_all = granularity.map(|found| found.from).filter(|from| from.columns().next().is_none());
+    let exprs = rollup
+        .dimensions
+        .iter()
+        .chain(rollup.measures)
+        .map(|derived| derived.from)
+        .chain(rollup.conditions.iter().copied());
+    exprs.flat_map(Expr::walk).any(|node| matches!(node.call(), Some(("arrayJoin", _))) && Some(node) != of_all)
+}
+
 /// A storage that serves regardless is queried as the entity's own would be.
 fn check_columns(storages: &[Checked<'_>], item: &Listed<'_>, entity: &Entity<'_>) {
     let (own, other) = (&storages[entity.storage].storage, &storages[item.storage].storage);
     let defined = entity.fields.iter().map(|field| match field.meaning {
-        Meaning::Stored => Expr::Column(field.name),
         Meaning::Computed(expr) | Meaning::Bucket(expr) => expr,
+        Meaning::Pairs(_, values) => Expr::Column(values),
+        Meaning::Stored | Meaning::Measured => Expr::Column(field.name),
     });
     let exprs = defined
         .chain(entity.keyed_fields.iter().map(|field| field.expr))

@@ -65,7 +65,13 @@ pub(super) fn declare<'a>(cx: Checker<'a>, storage: &'a spec::Storage, at: At<'a
     let declare = |(name, column): (&'a String, &'a spec::ColumnOrType)| {
         let at = at.key("columns").key(name);
         check_column_name(cx, at.name(), name);
-        let ty = at.key("type").check(column.ty(), types::storable(Type::parse(cx.arena, column.ty().trim())));
+        let is_rollup = storage.rollup_of.is_some();
+        if column.ty().is_none() && !is_rollup {
+            at.fail("the key `type` is missing");
+        }
+        let parse =
+            |text: &'a str| at.key("type").check(text, types::storable(Type::parse(cx.arena, text.trim()), is_rollup));
+        let ty = column.ty().and_then(parse);
         let details = column.details();
         let whole =
             Leaf { name, ty: ty.unwrap_or(STAND_IN), spec: details.map_or(spec::Field::BARE, |d| &d.field), at };
@@ -95,10 +101,12 @@ fn check_column_name<'a>(cx: Checker<'a>, at: At<'a>, name: &'a str) {
 fn fields<'a>(cx: Checker<'a>, whole: Leaf<'a>, details: Option<&'a spec::Column>) -> Vec<Leaf<'a>> {
     let parts = if let Type::Nested(parts) = whole.ty { parts } else { &[] };
     let at = whole.at.key("fields");
-    for name in details.into_iter().flat_map(|details| details.fields.keys()) {
+    let keys = details.into_iter().flat_map(|details| details.fields.keys()).map(|name| (name, at.key(name).name()));
+    let together = details.into_iter().flat_map(|details| details.joined_together.iter().enumerate());
+    for (name, at) in keys.chain(together.map(|(index, name)| (name, whole.at.key("joined_together").item(index)))) {
         if parts.iter().all(|(part, _)| part != name) && !is_stand_in(whole.ty) {
             let hint = did_you_mean(name, parts.iter().map(|(part, _)| *part));
-            at.key(name).name().report(Error::new(format!("`{}` has no field `{name}`", whole.name)).hint(hint));
+            at.report(Error::new(format!("`{}` has no field `{name}`", whole.name)).hint(hint));
         }
     }
     let leaf = |&(name, ty): &(&'a str, Type<'a>)| Leaf {
@@ -165,6 +173,10 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
             absent_is_null: column.details.is_some_and(|details| details.absent_is_null),
             promotions: cx.arena.slice(&promotions),
             hash_index: column.hash_index(cx),
+            joined_together: match (ty, column.details) {
+                (Type::Nested([("key", _), ("value", _)]), _) => &["key", "value"],
+                (_, details) => details.map_or(&[], |details| cx.names(&details.joined_together)),
+            },
             ..Column::plain(name, ty)
         });
         if !column.fields.is_empty() {

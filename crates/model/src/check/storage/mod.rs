@@ -1,6 +1,7 @@
 //! Storages: their columns, their tables, and what derives one from another.
 
 mod columns;
+mod merge;
 mod rollup;
 mod table;
 mod types;
@@ -43,7 +44,7 @@ pub(super) fn check_all(cx: Checker<'_>) -> Vec<Checked<'_>> {
     while !waiting.is_empty() {
         let position = |name: &str| checked.iter().position(|other| other.storage.name == name);
         let is_ready = |definition: &&Definition<spec::Storage>| {
-            parent_of(definition).is_none_or(|(_, parent)| waiting.iter().all(|other| other.spec.name != parent))
+            sources_of(definition).all(|(_, source)| waiting.iter().all(|other| other.spec.name != source))
         };
         let next = waiting.iter().position(is_ready).unwrap_or_else(|| break_cycle(&waiting));
         let definition = waiting.remove(next);
@@ -65,16 +66,23 @@ fn parent_of(definition: &Definition<spec::Storage>) -> Option<(At<'_>, &str)> {
     Some((definition.at().key(key), parent))
 }
 
+/// Its parent, or the storages that it merges.
+fn sources_of(definition: &Definition<spec::Storage>) -> impl Iterator<Item = (At<'_>, &str)> {
+    let at = definition.at().key("merge_of").key("storages");
+    let merged = definition.spec.merge_of.iter().flat_map(|merge| merge.storages.iter().enumerate());
+    parent_of(definition).into_iter().chain(merged.map(move |(index, name)| (at.item(index), name.as_str())))
+}
+
 /// Reports a cycle among storages that all wait for one another, and picks one that is on it.
 fn break_cycle(waiting: &[&Definition<spec::Storage>]) -> usize {
     let parent = |index: usize| {
-        let name = parent_of(waiting[index]).map(|(_, name)| name);
-        waiting.iter().position(|other| Some(other.spec.name.as_str()) == name).unwrap_or(index)
+        let position = |(_, name)| waiting.iter().position(|other| other.spec.name == name);
+        sources_of(waiting[index]).find_map(position).unwrap_or(index)
     };
     let start = (0..waiting.len()).fold(0, |index, _| parent(index));
     let rest = std::iter::successors(Some(parent(start)), |index| (*index != start).then(|| parent(*index)));
     let names: Vec<_> = [start].into_iter().chain(rest).map(|index| waiting[index].spec.name.as_str()).collect();
-    if let Some((at, _)) = parent_of(waiting[start]) {
+    if let Some((at, _)) = sources_of(waiting[start]).next() {
         at.fail(format!("these storages derive from one another in a cycle: {}", names.join(" -> ")));
     }
     start
@@ -101,20 +109,27 @@ fn check<'a>(
             let storage = Storage { name: &spec.name, owns_table: false, rollup: None, ..earlier[parent].storage };
             return Checked { storage, definition, declared: Vec::new(), parent: Some(parent) };
         }
+    } else if spec.merge_of.is_some() {
+        let own = ["kind", "name", "description", "merge_of", "filter", "prewhere", "query_settings"];
+        refuse(&|key| own.contains(&key), "a merge reads the tables of other storages");
     } else if spec.rollup_of.is_some() {
         refuse(&|key| !["message", "stream", "filter"].contains(&key), "a rollup's rows come from its source");
+    } else {
+        refuse(&|key| !["where", "names", "granularities"].contains(&key), "the storage is no rollup");
     }
-    if spec.twin_of.is_none() && (spec.table.is_none() || spec.columns.is_empty()) {
+    if spec.twin_of.is_none() && spec.merge_of.is_none() && (spec.table.is_none() || spec.columns.is_empty()) {
         at.key("name").fail("a storage needs `table` and `columns`");
     }
 
     let mut declared = columns::declare(cx, spec, at);
     let rollup = parent.map(|source| rollup::derive(cx, definition, source, &earlier[source], &mut declared));
-    let columns = columns::for_queries(cx, &spec.name, &declared);
+    let merged = spec.merge_of.as_ref().map(|merge| merge::check(cx, &spec.name, merge, at.key("merge_of"), earlier));
+    let columns = merged.map_or_else(|| columns::for_queries(cx, &spec.name, &declared), |(columns, _)| columns);
     let scope = Scope { cx, storage: &spec.name, columns };
-    let table = match &spec.table {
-        Some(table) => table::check(scope, table, at.key("table"), &declared),
-        None => Table::new("", &[], &[]),
+    let table = match (merged, &spec.table) {
+        (Some((_, table)), _) => table,
+        (_, Some(table)) => table::check(scope, table, at.key("table"), &declared),
+        _ => Table::new("", &[], &[]),
     };
     let conditions = |key, texts: &'a [String]| {
         let parsed =
@@ -135,7 +150,7 @@ fn check<'a>(
         filter: conditions("filter", spec.filter.as_slice()),
         r#final: spec.r#final,
         assumptions: conditions("assume", &spec.assume),
-        prewhere: cx.arena.alloc_slice_fill_iter(spec.prewhere.iter().map(String::as_str)),
+        prewhere: cx.names(&spec.prewhere),
         query_settings: cx.arena.alloc_slice_fill_iter(spec.query_settings.iter().map(|(name, value)| match value {
             Setting::Number(number) => (name.as_str(), cx.format(format_args!("{number}"))),
             Setting::Text(text) => (name.as_str(), text.as_str()),

@@ -10,7 +10,7 @@ use crate::check::expression::{self, Scope};
 use crate::source::At;
 use crate::spec::{self, OneOrMany, Setting};
 
-const ENGINES: [&str; 3] = ["MergeTree", "ReplacingMergeTree", "SummingMergeTree"];
+const ENGINES: [&str; 4] = ["MergeTree", "ReplacingMergeTree", "SummingMergeTree", "AggregatingMergeTree"];
 const INDEXES: [&str; 5] = ["minmax", "set", "bloom_filter", "ngrambf_v1", "tokenbf_v1"];
 const CODECS: [&str; 10] = ["NONE", "LZ4", "LZ4HC", "ZSTD", "Delta", "DoubleDelta", "Gorilla", "T64", "FPC", "GCD"];
 
@@ -26,7 +26,7 @@ pub(super) fn check<'a>(
     let cx = scope.cx;
     let key = |name, texts: &'a [String]| {
         let parts =
-            texts.iter().enumerate().filter_map(|(index, text)| key_part(scope, at.key(name).item(index), text));
+            texts.iter().enumerate().filter_map(|(index, text)| key_part(scope, spec, at.key(name).item(index), text));
         cx.arena.slice(&parts.collect::<Vec<_>>())
     };
     let order_by = key("order_by", OneOrMany::items(Some(&spec.order_by)));
@@ -95,10 +95,13 @@ fn stored<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Expr<'a
     at.check(text, no_subscripts).map(|()| expr)
 }
 
-fn key_part<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
+fn key_part<'a>(scope: Scope<'a, 'a>, table: &spec::Table, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
     let expr = stored(scope, at, text)?;
-    if scope.infer(expr).is_some_and(Type::is_nullable) {
-        at.report(Error::new("a key cannot be nullable").hint("use `missing` to give the column a value".to_owned()));
+    if scope.infer(expr).is_some_and(Type::is_nullable) && !table.settings.contains_key("allow_nullable_key") {
+        at.report(
+            Error::new("a key cannot be nullable")
+                .hint("give the column a value with `missing` or, in a rollup, with `ifNull(...)`".to_owned()),
+        );
     }
     Some(expr)
 }
@@ -138,6 +141,7 @@ fn engine<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Engine<
     let engine = match (name, expr.children().collect::<Vec<_>>().as_slice()) {
         ("MergeTree", []) => Ok(Engine::MergeTree),
         ("SummingMergeTree", []) => Ok(Engine::Summing),
+        ("AggregatingMergeTree", []) => Ok(Engine::Aggregating),
         ("ReplacingMergeTree", []) => Ok(Engine::Replacing(None)),
         ("ReplacingMergeTree", [Expr::Column(name)]) => version(name).map(|name| Engine::Replacing(Some(name))),
         _ => Err(Error::new("only `ReplacingMergeTree` takes an argument: its version column")),

@@ -2,7 +2,7 @@
 
 use nitrox_language::{Error, Result, Type};
 
-pub(super) fn storable(ty: Type<'_>) -> Result<Type<'_>> {
+pub(super) fn storable(ty: Type<'_>, in_rollup: bool) -> Result<Type<'_>> {
     match ty.known()? {
         Type::Nested(fields) => {
             for (index, (name, field)) in fields.iter().enumerate() {
@@ -12,6 +12,7 @@ pub(super) fn storable(ty: Type<'_>) -> Result<Type<'_>> {
                 value(*field)?;
             }
         }
+        Type::State(..) if in_rollup => {}
         other => value(other)?,
     }
     Ok(ty)
@@ -21,6 +22,7 @@ fn value(ty: Type<'_>) -> Result<()> {
     let refuse = |why: &str| Err(Error::new(format!("a column cannot be {ty}: {why}")));
     match ty {
         Type::Nested(_) => refuse("only a whole column can be nested"),
+        Type::State(..) => refuse("only a whole column of a rollup can hold a state"),
         Type::Tuple(_) => refuse("use a column for each part"),
         Type::Nullable(Type::LowCardinality(inner)) => refuse(&format!("write LowCardinality(Nullable({inner}))")),
         Type::Nullable(Type::Array(_) | Type::Map(..) | Type::Nullable(_)) => refuse("only a single value can be null"),

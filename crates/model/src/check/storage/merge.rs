@@ -1,0 +1,72 @@
+//! A storage that reads several others as one.
+
+use nitrox_language::{Error, Type};
+use nitrox_planner::catalog::{Column, Engine, Table, TableColumn};
+
+use super::Checked;
+use crate::check::Checker;
+use crate::source::At;
+use crate::spec;
+
+/// Its columns as queries know them, and its table.
+pub(super) fn check<'a>(
+    cx: Checker<'a>,
+    name: &str,
+    spec: &'a spec::Merge,
+    at: At<'a>,
+    earlier: &[Checked<'a>],
+) -> (&'a [Column<'a>], Table<'a>) {
+    let find = |(index, name): (usize, &String)| {
+        let defined = cx.sources.storages.iter().map(|storage| storage.spec.name.as_str());
+        cx.find(at.key("storages").item(index), "storage", name, defined)?;
+        earlier.iter().find(|checked| checked.storage.name == name)
+    };
+    let sources: Vec<_> = spec.storages.iter().enumerate().filter_map(find).collect();
+    if spec.storages.is_empty() || spec.columns.is_empty() {
+        at.fail("a merge needs storages and columns");
+    }
+
+    let mut columns = Vec::new();
+    for (index, name) in spec.columns.iter().enumerate() {
+        let at = at.key("columns").item(index);
+        let Some(whole) = common(cx, &sources, at, name).filter(|_| !spec.columns[..index].contains(name)) else {
+            continue;
+        };
+        let promotions: Vec<_> =
+            whole.promotions.iter().filter(|to| spec.columns.iter().any(|name| name == to.column)).copied().collect();
+        let hash_index =
+            whole.hash_index.filter(|hashes| sources.iter().all(|source| source.storage.column(hashes).is_some()));
+        columns.push(Column { promotions: cx.arena.slice(&promotions), hash_index, ..whole });
+        let fields = if let Type::Nested(fields) = whole.ty { fields } else { &[] };
+        let arrays = fields.iter().map(|(field, _)| cx.format(format_args!("{name}.{field}")));
+        columns.extend(arrays.chain(hash_index).filter_map(|name| common(cx, &sources, at, name)));
+    }
+
+    let stored = columns.iter().filter(|column| !matches!(column.ty, Type::Nested(_)));
+    let stored: Vec<_> = stored.map(|column| TableColumn::new(column.name, column.ty)).collect();
+    let tables = || sources.iter().map(|source| source.storage.table);
+    let table = Table {
+        engine: Engine::Merge(
+            cx.arena.alloc_slice_fill_iter(tables().map(|table| table.name)),
+            tables().any(|table| table.engine.keeps_versions()),
+        ),
+        sample_by: tables().map(|table| table.sample_by).reduce(|first, other| other.and(first)).flatten(),
+        ..Table::new(cx.format(format_args!("{name}_local")), cx.arena.slice(&stored), &[])
+    };
+    columns.sort_by_key(|column| column.name);
+    (cx.arena.slice(&columns), table)
+}
+
+/// The first source's column, with a type that holds the values of every source.
+fn common<'a>(cx: Checker<'a>, sources: &[&Checked<'a>], at: At<'a>, name: &'a str) -> Option<Column<'a>> {
+    let found: Vec<_> =
+        sources.iter().map(|source| at.check(name, source.scope(cx).column(name))).collect::<Option<_>>()?;
+    let first = **found.first()?;
+    if let Some(other) = found.iter().find(|other| other.ty.bare() != first.ty.bare() || other.hex != first.hex) {
+        at.report(Error::new(format!(
+            "`{name}` is {} in one storage and {} in another, or is shown differently",
+            first.ty, other.ty
+        )));
+    }
+    Some(Column { ty: found.iter().map(|column| column.ty).find(|ty| ty.is_nullable()).unwrap_or(first.ty), ..first })
+}

@@ -1,0 +1,4 @@
+kind: entity
+name: discover_events
+extends: events
+include: [no_transaction_names]

@@ -1,0 +1,47 @@
+//! When a request arrived, and how long each step of it took.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use serde::{Serialize, Serializer};
+
+use crate::runtime;
+
+pub(super) struct Timing {
+    /// Unix seconds.
+    pub(super) started_at: i64,
+    pub(super) is_mql: bool,
+    start: Instant,
+    /// Each step with the milliseconds from the start to its end.
+    marks: Vec<(&'static str, u128)>,
+}
+
+impl Timing {
+    pub(super) fn start() -> Self {
+        Self { started_at: runtime::now(), is_mql: false, start: Instant::now(), marks: Vec::with_capacity(3) }
+    }
+
+    pub(super) fn mark(&mut self, step: &'static str) {
+        self.marks.push((step, self.start.elapsed().as_millis()));
+    }
+}
+
+impl Serialize for Timing {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Written<'e> {
+            timestamp: i64,
+            duration_ms: u64,
+            #[serde(serialize_with = "steps")]
+            marks_ms: &'e [(&'static str, u128)],
+            tags: BTreeMap<&'static str, &'static str>,
+        }
+        fn steps<S: Serializer>(marks: &&[(&'static str, u128)], out: S) -> Result<S::Ok, S::Error> {
+            let starts = [0].into_iter().chain(marks.iter().map(|(_, end)| *end));
+            out.collect_map(marks.iter().zip(starts).map(|((step, end), start)| (step, (end - start) as u64)))
+        }
+        let tags = self.is_mql.then_some(("mql", "true")).into_iter().collect();
+        let duration_ms = self.start.elapsed().as_millis() as u64;
+        Written { timestamp: self.started_at, duration_ms, marks_ms: &self.marks, tags }.serialize(out)
+    }
+}
