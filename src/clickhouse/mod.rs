@@ -143,8 +143,10 @@ impl ClickHouse {
     /// Runs a read-only query, and returns its result in the format `JSONCompact`.
     pub(crate) async fn query(&self, sql: &str, settings: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
         let tuned = self.tuned().await?;
- let mut query = tuned.query.query_raw(sql);
-        for (name, value) in settings.iter().copied().filter(|(name, _)| tuned.server.knows(name)).chain(settings::for_length(sql.len())) {
+        let mut query = tuned.query.query_raw(sql);
+        for (name, value) in
+            settings.iter().copied().filter(|(name, _)| tuned.server.knows(name)).chain(settings::for_length(sql.len()))
+        {
             query = query.with_setting(name, value);
         }
         self.fetch(query).await

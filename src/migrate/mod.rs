@@ -61,8 +61,7 @@ fn changed_types(live: &Live, table: &Table<'_>) -> Vec<String> {
 fn missing(server: &Server, live: &Live, table: &Table<'_>) -> Vec<(String, String)> {
     let name = table.name;
     if live.comment(name).is_none() {
-        let settings: Vec<_> =
-            table.settings.iter().copied().filter(|(setting, _)| server.knows(setting)).collect();
+        let settings: Vec<_> = table.settings.iter().copied().filter(|(setting, _)| server.knows(setting)).collect();
         return vec![(format!("table {name}"), ddl::create_table(&Table { settings: &settings, ..*table }))];
     }
     let columns = table.columns.iter().filter(|column| live.column_type(name, column.name).is_none());

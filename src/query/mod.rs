@@ -24,7 +24,8 @@ use crate::http::ApiError;
 use crate::{Datasets, runtime};
 
 #[derive(Clone, clap::Args)]
-#[command(next_help_heading = "Queries", id = "queries")]
+#[command(next_help_heading = "Queries")]
+#[group(id = "queries")]
 pub(crate) struct Options {
     /// Run a query for a few rows in steps, where its entity allows, if it would read more rows than this
     #[arg(long, env = "NITROX_SPLIT_ABOVE_ROWS", default_value_t = 500_000, value_parser = clap::value_parser!(u64).range(1..))]
@@ -88,8 +89,8 @@ impl Planned {
             settings.extend([("load_balancing", "in_order"), ("max_threads", "1")]);
         }
         if plan.reads.len() > 1 && request.language == Language::Mql {
- settings.push((RUNTIME_FILTERS, "0"));
- }
+            settings.push((RUNTIME_FILTERS, "0"));
+        }
         Ok(Self { catalog, request, now, plan, settings })
     }
 

@@ -29,10 +29,15 @@ pub(super) fn lower<'a>(
     let lowering = Lowering { arena, context, schema };
     let parts = formula.series.iter().map(|series| lowering.series(series)).collect::<Result<Vec<_>>>()?;
 
-    let is_alike = |part: &Part<'a>| part.query.source == parts[0].query.source && part.query.clauses.group_by.len() == parts[0].query.clauses.group_by.len();
+    let is_alike = |part: &Part<'a>| {
+        part.query.source == parts[0].query.source
+            && part.query.clauses.group_by.len() == parts[0].query.clauses.group_by.len()
+    };
     // Only ClickHouse's own aggregates are sure to take a condition.
-    let is_builtin = |series: &Series<'_>| series.aggregate.is_some_and(|call| functions::kind(call.name) == Some(Kind::Aggregate));
-    let (mut query, values) = if parts.len() == 1 || parts.iter().all(is_alike) && formula.series.iter().all(is_builtin) {
+    let is_builtin =
+        |series: &Series<'_>| series.aggregate.is_some_and(|call| functions::kind(call.name) == Some(Kind::Aggregate));
+    let (mut query, values) = if parts.len() == 1 || parts.iter().all(is_alike) && formula.series.iter().all(is_builtin)
+    {
         as_one_read(arena, parts)?
     } else {
         as_join(arena, parts)
@@ -66,7 +71,7 @@ fn as_one_read<'a>(arena: &'a Arena, mut parts: Vec<Part<'a>>) -> Result<(Query<
     }
     for (value, condition) in values.iter_mut().zip(&conditions) {
         *value = value.transform_down(arena, &mut |node| match node {
-            Expr::Call(call @ Call { args: &[column @ Expr::Column(_)], .. }) => {
+            Expr::Call(call @ &Call { args: &[column @ Expr::Column(_)], .. }) => {
                 Ok(Some(arena.curried(arena.text(&format!("{}If", call.name)), call.parameters, &[column, *condition])))
             }
             _ => Ok(None),
@@ -75,7 +80,8 @@ fn as_one_read<'a>(arena: &'a Arena, mut parts: Vec<Part<'a>>) -> Result<(Query<
     conditions.dedup();
     query.clauses.filter.push(arena.call("or", &conditions));
     if !query.clauses.group_by.is_empty() {
-        let has_rows = |condition: &Expr<'a>| arena.call("greater", &[arena.call("countIf", &[*condition]), Expr::int(0)]);
+        let has_rows =
+            |condition: &Expr<'a>| arena.call("greater", &[arena.call("countIf", &[*condition]), Expr::int(0)]);
         query.clauses.having = conditions.iter().map(has_rows).collect();
     }
     Ok((query, values))
@@ -94,7 +100,8 @@ fn as_join<'a>(arena: &'a Arena, parts: Vec<Part<'a>>) -> (Query<'a>, Vec<Expr<'
     }
     // One with every key comes first, since the others are matched with it.
     queries.sort_by_key(|query| Reverse(query.clauses.group_by.len()));
-    let select = queries[0].clauses.select.iter().map(|key| Output { name: key.name, expr: Expr::Column(key.name) }).collect();
+    let select =
+        queries[0].clauses.select.iter().map(|key| Output { name: key.name, expr: Expr::Column(key.name) }).collect();
     (Query { source: Source::Combination(queries), clauses: Clauses { select, ..Clauses::default() } }, values)
 }
 

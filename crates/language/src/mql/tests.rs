@@ -35,7 +35,10 @@ fn formulas_mean_what_they_say() {
         ("quantiles(0.5)(M)", "arrayElement(quantiles(0.5)(v), 1)"),
         (r#"f(1, x)(g(sum(M), 500, "s"))"#, "f(1.0, 'x')(g(sum(v), 500.0, 's'))"),
         ("sum(M) + min(M) - max(M)", "sum(v) + min(v) - max(v)"),
-        ("sum(M){env:a} / sum(M)", "sumIf(v, and(equals(metric, 7), equals(tags[1], 'a'))) / sumIf(v, equals(metric, 7))"),
+        (
+            "sum(M){env:a} / sum(M)",
+            "sumIf(v, and(equals(metric, 7), equals(tags[1], 'a'))) / sumIf(v, equals(metric, 7))",
+        ),
         ("sum(M) + sum(M) by env - sum(M)", "`series 0` + `series 1` - `series 2`"),
     ] {
         let expected = snql::parse_expression(&arena, value).unwrap().transform_up(&arena, &mut |node| {

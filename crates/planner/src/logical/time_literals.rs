@@ -13,7 +13,11 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draf
     let convert = |node| {
         let Comparison { operator, left, right } = Comparison::of(node)?;
         let text = right.as_str()?;
-        let literal = match entity.type_of(Grain::cut_by(left).map_or(left, |(time, _)| time)).filter(|ty| ty.is_time())?.bare() {
+        let literal = match entity
+            .type_of(Grain::cut_by(left).map_or(left, |(time, _)| time))
+            .filter(|ty| ty.is_time())?
+            .bare()
+        {
             // A datetime literal would drop the fraction.
             Type::DateTime64(..) => {
                 let utc = time::parse(text)?.strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();

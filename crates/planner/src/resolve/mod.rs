@@ -133,7 +133,9 @@ fn order_by_position(clauses: &mut Clauses<'_>) -> Result<()> {
 fn merge_outputs<'a>(select: &mut Vec<Output<'a>>) -> Exports<'a> {
     // Snuba lists all the names of one column together.
     let mut first_of = HashMap::new();
-    let mut place = |(index, output): (usize, &Output<'a>)| output.expr.column().map_or(index, |_| *first_of.entry(output.expr).or_insert(index));
+    let mut place = |(index, output): (usize, &Output<'a>)| {
+        output.expr.column().map_or(index, |_| *first_of.entry(output.expr).or_insert(index))
+    };
     let mut placed: Vec<_> = select.iter().enumerate().map(|item| (place(item), *item.1)).collect();
     placed.sort_by_key(|(place, _)| *place);
     select.clear();

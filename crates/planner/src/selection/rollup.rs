@@ -111,6 +111,10 @@ impl<'a> Translator<'a> {
             "lessOrEquals" if whole_seconds => ("less", limit + 1),
             _ => return None,
         };
+        // The first and the last bucket also hold the times that are outside those of a `DateTime`.
+        if !whole_seconds && !(1..i64::from(u32::MAX)).contains(&limit) {
+            return None;
+        }
         let start = self.bucket(left, |grain| !self.exact_range || grain.starts_at(limit))?.start;
         Some(self.arena.call(operator, &[start, Expr::datetime(limit)]))
     }

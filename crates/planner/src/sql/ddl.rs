@@ -1,9 +1,9 @@
 //! Statements that create tables and views.
 
-use nitrox_language::{Arena, Expr, Result};
+use nitrox_language::{Arena, Expr, Result, Type};
 
 use super::Printer;
-use crate::catalog::{Catalog, Computed, Derived, Engine, Grain, Index, Rollup, State, Table, TableColumn};
+use crate::catalog::{Catalog, Computed, Derived, Engine, Grain, Index, Rollup, State, Storage, Table, TableColumn};
 use crate::physical::lookups;
 
 pub fn create_table(table: &Table<'_>) -> String {
@@ -60,7 +60,7 @@ fn rows<'p>(out: &'p mut Printer, catalog: &Catalog<'_>, rollup: &Rollup<'_>) ->
     let (arena, source) = (Arena::default(), &catalog.storages[rollup.source]);
     let columns: Vec<&Derived<'_>> = rollup.dimensions.iter().chain(rollup.measures).collect();
     let values = (columns.iter())
-        .map(|derived| lookups::lower(&arena, source, filling(&arena, rollup, derived)))
+        .map(|derived| lookups::lower(&arena, source, filling(&arena, source, rollup, derived)))
         .collect::<Result<Vec<_>>>()?;
     out.list("SELECT ", ", ", columns.iter().enumerate(), |out, (position, derived)| {
         out.sql("_").number(position).sql(" AS ").name(derived.column)
@@ -77,18 +77,24 @@ fn rows<'p>(out: &'p mut Printer, catalog: &Catalog<'_>, rollup: &Rollup<'_>) ->
 }
 
 /// What fills a column. A bucket names its zone, so that it does not depend on the server's.
-fn filling<'a>(arena: &'a Arena, rollup: &Rollup<'a>, derived: &Derived<'a>) -> Expr<'a> {
+fn filling<'a>(arena: &'a Arena, source: &Storage<'a>, rollup: &Rollup<'a>, derived: &Derived<'a>) -> Expr<'a> {
     if let Some(State { call, .. }) = rollup.states.iter().find(|state| state.column == derived.column) {
         return arena.curried(arena.text(&[call.name, "State"].concat()), call.parameters, call.args);
     }
     let from = derived.from;
-    let is_bucket = |(time, _)| rollup.buckets.iter().any(|bucket| time == Expr::Column(bucket.source));
-    match from.call().filter(|_| Grain::cut_by(from).is_some_and(is_bucket)) {
-        Some((name, args @ [.., last])) if last.as_str().is_none() => {
-            arena.call(name, &[args, &[Expr::string("UTC")]].concat())
-        }
-        _ => from,
-    }
+    let is_bucket = |time: &Expr<'_>| rollup.buckets.iter().any(|bucket| *time == Expr::Column(bucket.source));
+    let (Some((name, [_, rest @ ..])), Some(time)) =
+        (from.call(), Grain::cut_by(from).map(|(time, _)| time).filter(is_bucket))
+    else {
+        return from;
+    };
+    let zone = rest.last().and_then(|last| last.as_str()).is_none().then_some(Expr::string("UTC"));
+    // A time that a bucket cannot hold goes into the first or the last, and does not wrap around into another.
+    let held = |time| {
+        arena.call("least", &[arena.call("greatest", &[time, Expr::datetime(0)]), Expr::datetime(u32::MAX.into())])
+    };
+    let is_wide = source.column_of(time).is_some_and(|column| matches!(column.ty, Type::DateTime64(..)));
+    arena.call(name, &[&[if is_wide { held(time) } else { time }], rest, zone.as_slice()].concat())
 }
 
 fn column<'p>(out: &'p mut Printer, column: &TableColumn<'_>) -> &'p mut Printer {
