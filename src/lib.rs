@@ -13,6 +13,8 @@ mod clickhouse;
 mod datasets;
 mod http;
 mod ingest;
+#[allow(dead_code, unused_imports)]
+mod metrics;
 mod migrate;
 mod query;
 mod runtime;

@@ -4,6 +4,7 @@
 //! a second thread would cost as much again. Anything that takes longer goes to [`offload`].
 
 use std::future::Future;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{io, panic, thread};
 
 use nitrox_language::snql::STACK_BYTES;
@@ -31,6 +32,11 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send 
 pub(crate) async fn offload<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     const LARGE: usize = 256 << 10;
     if bytes < LARGE { work() } else { blocking(work).await }
+}
+
+/// For values that stay sound when a thread panics while it holds them.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Unix seconds.
