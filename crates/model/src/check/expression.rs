@@ -65,8 +65,14 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     /// The type of a column or of a subscript's value.
     pub(super) fn type_of(self, node: Expr<'a>) -> Option<Type<'a>> {
-        let ty = self.columns.iter().find(|column| Some(column.name) == node.column())?.ty;
-        let ty = if matches!(node, Expr::Subscript(_)) { ty.keyed_value()?.decoded() } else { ty };
+        let column = self.columns.iter().find(|column| Some(column.name) == node.column())?;
+        let ty = match node {
+            Expr::Subscript(_) if column.absent_is_null => {
+                Type::Nullable(self.cx.arena.alloc(column.ty.keyed_value()?.bare()))
+            }
+            Expr::Subscript(_) => column.ty.keyed_value()?.decoded(),
+            _ => column.ty,
+        };
         Some(ty).filter(|ty| !is_stand_in(*ty))
     }
 
@@ -103,6 +109,11 @@ pub(super) fn builtin<'a>(
     let Expr::Call(call) = node else { return Ok(None) };
     let name = functions::resolve(call.name, others)?;
     Ok((name != call.name).then(|| Expr::Call(cx.arena.alloc(Call { name, ..*call }))))
+}
+
+pub(super) fn wrong_count(function: &str, wanted: usize, given: usize) -> Error {
+    let noun = if wanted == 1 { "argument" } else { "arguments" };
+    Error::new(format!("`{function}` takes {wanted} {noun}, not {given}")).at(function)
 }
 
 /// Fails on a call whose value is not decided by the one row that it reads, unless it is `allowed`.

@@ -31,6 +31,12 @@ pub(super) fn signatures(cx: Checker<'_>) -> Vec<Function<'_>> {
     functions
 }
 
+/// Whether a file that is not Rust may hold the hook `name`. Calls of it are then not reported.
+pub(super) fn may_define(cx: Checker<'_>, name: &str) -> bool {
+    (cx.sources.hooks.iter())
+        .any(|file| file.text.contains(&format!("fn {name}")) && public_functions(&file.text).is_err())
+}
+
 fn public_functions(source: &str) -> syn::Result<Vec<ItemFn>> {
     let functions = syn::parse_file(source)?.items.into_iter().filter_map(|item| match item {
         Item::Fn(function) if !matches!(function.vis, Visibility::Inherited) => Some(function),

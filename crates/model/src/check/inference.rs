@@ -12,9 +12,11 @@ pub(super) fn infer<'a>(arena: &'a Arena, expr: Expr<'a>, lookup: Lookup<'_, 'a>
         return if expr.as_str().is_some() { Some(Type::String) } else { lookup(expr) };
     };
     let is_constant = |arg: &&Expr<'a>| !arg.any(&|node| node.column().is_some() || node == Expr::NULL);
-    let inputs: Vec<_> =
-        args.iter().filter(|arg| !is_constant(arg)).map(|arg| infer(arena, *arg, lookup)).collect::<Option<_>>()?;
-    let first = args.first().and_then(|first| infer(arena, *first, lookup)).map(Type::bare);
+    // Each once, or a long chain of calls would take exponential time.
+    let types: Vec<_> = args.iter().map(|arg| infer(arena, *arg, lookup)).collect();
+    let varying = args.iter().zip(&types).filter(|(arg, _)| !is_constant(arg));
+    let inputs: Vec<_> = varying.map(|(_, ty)| *ty).collect::<Option<_>>()?;
+    let first = types.first().copied().flatten().map(Type::bare);
     let mut nullable = inputs.iter().any(|input| input.is_nullable());
     let bare = match (name, args) {
         ("ifNull" | "coalesce", [_, Expr::Literal(fallback)]) => {
@@ -33,6 +35,11 @@ pub(super) fn infer<'a>(arena: &'a Arena, expr: Expr<'a>, lookup: Lookup<'_, 'a>
                 && inputs.iter().all(|input| is_arithmetic(*input)) =>
         {
             Type::Float(64)
+        }
+        ("multiply" | "plus" | "minus", &[left, right]) => {
+            let (left, right) = (integer(left, types[0])?, integer(right, types[1])?);
+            let bits = (left.1.max(right.1) * 2).min(64);
+            if left.0 || right.0 || name == "minus" { Type::Int(bits) } else { Type::UInt(bits) }
         }
         ("and" | "or" | "not" | "in" | "notIn", _) if inputs.iter().all(|input| input.bare() != Type::Bool) => {
             Type::UInt(8)
@@ -68,6 +75,18 @@ pub(super) fn sum_of(ty: Type<'_>) -> Option<Type<'static>> {
         Type::Int(_) => Some(Type::Int(64)),
         Type::Float(_) => Some(Type::Float(64)),
         Type::Decimal(_, scale) => Some(Type::Decimal(38, scale)),
+        _ => None,
+    }
+}
+
+/// Whether an integer is signed, and its bits. A literal has as few as hold it.
+fn integer(expr: Expr<'_>, ty: Option<Type<'_>>) -> Option<(bool, u16)> {
+    match (expr.as_int(), ty.map(Type::bare)) {
+        (Some(number @ 0..), _) => {
+            [8, 16, 32, 64].into_iter().find(|bits| number >> bits == 0).map(|bits| (false, bits))
+        }
+        (_, Some(Type::UInt(bits))) => Some((false, bits)),
+        (_, Some(Type::Int(bits))) => Some((true, bits)),
         _ => None,
     }
 }
@@ -109,4 +128,15 @@ pub(super) fn differ_in_kind<'a>(a: Type<'a>, b: Type<'a>) -> bool {
         other => std::mem::discriminant(&other),
     };
     kind(a) != kind(b)
+}
+
+/// Whether one type holds the values of both, as ClickHouse needs of the keys of a join.
+pub(super) fn can_join<'a>(a: Type<'a>, b: Type<'a>) -> bool {
+    let clash = |a: Type<'a>, b: Type<'a>| {
+        matches!(
+            (a.bare(), b.bare()),
+            (Type::UInt(64), Type::Int(_)) | (Type::UInt(64) | Type::Int(64), Type::Float(_))
+        )
+    };
+    !differ_in_kind(a, b) && !clash(a, b) && !clash(b, a)
 }

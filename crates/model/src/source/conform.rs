@@ -50,7 +50,7 @@ impl<'s> Checker<'s> {
         let known = || schema["properties"].as_object().into_iter().flatten().map(|(key, _)| key.as_str());
         let mut map = Mapping::new();
         let mut unusable = Vec::new();
-        for (mut key, value) in at.entries() {
+        for (mut key, value) in whole_entries(at) {
             let mut form = schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
             if *form == Schema::Bool(false) {
                 value.name().report(unknown_key(key, known()));
@@ -78,6 +78,22 @@ impl<'s> Checker<'s> {
     }
 }
 
+/// A map's entries, without the pieces of values that a comma cut: YAML reads `{ type: Decimal(12, 2) }`
+/// as the type `Decimal(12`, and a key `2)` with no value.
+fn whole_entries(at: At<'_>) -> Vec<(&str, At<'_>)> {
+    let is_unclosed = |text: &str| text.matches('(').count() > text.matches(')').count();
+    let mut entries: Vec<(&str, At<'_>)> = Vec::new();
+    for (key, value) in at.entries() {
+        match entries.last() {
+            Some((_, last)) if type_of(value.content()) == "null" && last.text().is_some_and(is_unclosed) => {
+                last.fail("between braces, a value ends at a comma; put it in quotes");
+            }
+            _ => entries.push((key, value)),
+        }
+    }
+    entries
+}
+
 fn scalar(at: At<'_>, value: &Value, schema: &Schema) -> Option<Value> {
     if let (Some(choices), Some(text)) = (schema["enum"].as_array(), value.as_str())
         && !choices.iter().any(|choice| choice == text)
@@ -86,8 +102,8 @@ fn scalar(at: At<'_>, value: &Value, schema: &Schema) -> Option<Value> {
         at.report(Error::new(format!("`{text}` is not a choice here")).hint(hint));
         return None;
     }
-    if let (Some(least), Some(most), Some(number)) =
-        (schema["minimum"].as_f64(), schema["maximum"].as_f64(), value.as_f64())
+    let maximum = schema["maximum"].as_f64().or((schema["format"] == "uint32").then_some(u32::MAX.into()));
+    if let (Some(least), Some(most), Some(number)) = (schema["minimum"].as_f64(), maximum, value.as_f64())
         && !(least..=most).contains(&number)
     {
         at.fail(format!("expected a number from {least} to {most}"));
@@ -137,10 +153,5 @@ fn wrong_type(expected: &[&str], found: &str) -> Error {
 }
 
 fn unknown_key<'k>(key: &str, known: impl Iterator<Item = &'k str>) -> Error {
-    let hint = if key.contains(')') {
-        Some("between braces, a value with a comma needs quotes".to_owned())
-    } else {
-        did_you_mean(key, known)
-    };
-    Error::new(format!("there is no key `{key}` here")).hint(hint)
+    Error::new(format!("there is no key `{key}` here")).hint(did_you_mean(key, known))
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use nitrox_language::{Error, Result};
+use nitrox_language::{Error, Result, closest};
 
 use super::tree::{self, Content, Mistake, Node};
 
@@ -39,9 +39,13 @@ impl File {
         At { file: self, node: &self.root, span: (self.root.span.start, self.root.span.end), key: None }
     }
 
+    fn is_malformed_at(&self, byte: usize) -> bool {
+        self.mistakes.borrow()[..self.structural].iter().any(|(span, _)| span.start == byte || span.contains(&byte))
+    }
+
     pub(crate) fn report(&self, span: Range<usize>, error: &Error) {
+        let is_echo = self.is_malformed_at(span.start);
         let (mut mistakes, mistake) = (self.mistakes.borrow_mut(), (span, error.to_string()));
-        let is_echo = mistakes[..self.structural].iter().any(|(span, _)| span.start == mistake.0.start);
         // A mixin is checked once for each entity that includes it.
         if !is_echo && !mistakes.contains(&mistake) {
             mistakes.push(mistake);
@@ -68,11 +72,21 @@ impl<'a> At<'a> {
     }
 
     pub(crate) fn key(self, name: &str) -> Self {
-        self.entries().find(|(key, _)| *key == name).map_or(self, |(_, value)| value)
+        // The checks of structure have read a misspelt key as the one that was meant.
+        let is_meant = |(key, value): &(&str, Self)| {
+            self.file.is_malformed_at(value.name().span.0) && closest(key, [name]).is_some()
+        };
+        let found = self.entries().find(|(key, _)| *key == name).or_else(|| self.entries().find(is_meant));
+        found.map_or(self, |(_, value)| value)
     }
 
     pub(crate) fn item(self, index: usize) -> Self {
-        self.items().nth(index).unwrap_or(self)
+        self.items().filter(|item| !item.was_dropped()).nth(index).unwrap_or(self)
+    }
+
+    /// Whether the checks of structure left this item out of its list.
+    fn was_dropped(self) -> bool {
+        matches!(self.content(), Content::Scalar(_)) && self.file.is_malformed_at(self.span.0)
     }
 
     /// The key under which this value stands.
@@ -104,7 +118,10 @@ impl<'a> At<'a> {
     }
 
     pub(crate) fn report(self, error: Error) {
-        self.file.report(self.span.0..self.span.1, &error);
+        // What is wrong with a list that has lost an item is most likely that loss.
+        if !self.items().any(Self::was_dropped) {
+            self.file.report(self.span.0..self.span.1, &error);
+        }
     }
 
     pub(crate) fn fail(self, message: impl Into<String>) {

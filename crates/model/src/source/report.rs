@@ -19,7 +19,9 @@ impl Report {
         }
         mistakes.sort_by_key(|(file, span, _)| (&file.path, span.start));
         let rendered = mistakes.into_iter().map(|(file, span, message)| {
-            let Position { line, column, excerpt, marker } = Position::of(&file.text, span);
+            // The parser counts the space after a closing quote as part of the value.
+            let width = file.text.get(span.clone()).map_or(0, |text| text.trim_end().len());
+            let Position { line, column, excerpt, marker } = Position::of(&file.text, span.start..span.start + width);
             let gutter = " ".repeat(line.to_string().len());
             let place = format!("{}:{line}:{column}", file.path.display());
             format!("{place}: {message}\n{line} | {excerpt}\n{gutter} | {marker}")

@@ -52,7 +52,9 @@ pub(super) fn parse(text: &str, mistakes: &mut Vec<Mistake>) -> Result<Node, Mis
             (event, span) => match (builder.node(event, span, 0)?, &root) {
                 (Node { content: Content::Scalar(Value::Null), .. }, _) => {}
                 (node, None) => root = Some(node),
-                (node, Some(_)) => return Err((node.span, "a file holds one definition".to_owned())),
+                (node, Some(_)) => {
+                    return Err((node.span, "a file holds one definition; move this one to its own".to_owned()));
+                }
             },
         }
     }
@@ -77,7 +79,7 @@ impl<'t> Builder<'t, '_> {
     fn next(&mut self) -> Result<(Event<'t>, Range<usize>), Mistake> {
         match self.events.next_event() {
             Some(Ok((event, span))) => Ok((event, self.bytes(span))),
-            Some(Err(error)) => Err((self.bytes(Span::empty(*error.marker())), format!("not YAML: {}", error.info()))),
+            Some(Err(error)) => Err((self.bytes(Span::empty(*error.marker())), not_yaml(error.info()))),
             None => Ok((Event::StreamEnd, 0..0)),
         }
     }
@@ -134,6 +136,19 @@ impl<'t> Builder<'t, '_> {
             }
         }
     }
+}
+
+/// The parser's complaint, with what is most often behind it.
+fn not_yaml(complaint: &str) -> String {
+    const ADVICE: [(&str, &str); 5] = [
+        ("tab", "indent with spaces"),
+        ("flow", "inside `{ }` and `[ ]`, a value with a bracket needs quotes"),
+        ("mapping values", "text with `: ` in it needs quotes, and keys of one level are indented alike"),
+        ("block", "check how far this line is indented"),
+        ("quoted scalar", "check the closing quote"),
+    ];
+    let advice = ADVICE.iter().find(|(word, _)| complaint.contains(word));
+    format!("not YAML: {complaint}{}", advice.map(|(_, advice)| format!("; {advice}")).unwrap_or_default())
 }
 
 /// Without quotes, a scalar may be a number, a boolean or null.

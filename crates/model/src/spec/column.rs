@@ -87,6 +87,12 @@ pub(crate) enum Shown {
     Hex,
 }
 
+impl Column {
+    pub(crate) fn is_filled(&self) -> bool {
+        !self.unfilled && self.materialized.is_none()
+    }
+}
+
 impl ColumnOrType {
     pub(crate) fn ty(&self) -> Option<&str> {
         match self {

@@ -64,6 +64,13 @@ pub struct Granularities<'a> {
     pub default: u32,
 }
 
+impl<'a> Bucket<'a> {
+    /// Puts a time that no bucket can hold into the first or the last, so that it does not wrap around into another.
+    pub fn hold(arena: &'a Arena, time: Expr<'a>) -> Expr<'a> {
+        arena.call("least", &[arena.call("greatest", &[time, Expr::datetime(0)]), Expr::datetime(u32::MAX.into())])
+    }
+}
+
 impl<'a> State<'a> {
     /// What `call` is over the column, if the state holds enough for it. The caller has matched the
     /// arguments, and `condition` is any that `call` has besides.

@@ -3,7 +3,9 @@
 use nitrox_language::{Arena, Expr, Result, Type};
 
 use super::Printer;
-use crate::catalog::{Catalog, Computed, Derived, Engine, Grain, Index, Rollup, State, Storage, Table, TableColumn};
+use crate::catalog::{
+    Bucket, Catalog, Computed, Derived, Engine, Grain, Index, Rollup, State, Storage, Table, TableColumn,
+};
 use crate::physical::lookups;
 
 pub fn create_table(table: &Table<'_>) -> String {
@@ -89,12 +91,8 @@ fn filling<'a>(arena: &'a Arena, source: &Storage<'a>, rollup: &Rollup<'a>, deri
         return from;
     };
     let zone = rest.last().and_then(|last| last.as_str()).is_none().then_some(Expr::string("UTC"));
-    // A time that a bucket cannot hold goes into the first or the last, and does not wrap around into another.
-    let held = |time| {
-        arena.call("least", &[arena.call("greatest", &[time, Expr::datetime(0)]), Expr::datetime(u32::MAX.into())])
-    };
     let is_wide = source.column_of(time).is_some_and(|column| matches!(column.ty, Type::DateTime64(..)));
-    arena.call(name, &[&[if is_wide { held(time) } else { time }], rest, zone.as_slice()].concat())
+    arena.call(name, &[&[if is_wide { Bucket::hold(arena, time) } else { time }], rest, zone.as_slice()].concat())
 }
 
 fn column<'p>(out: &'p mut Printer, column: &TableColumn<'_>) -> &'p mut Printer {

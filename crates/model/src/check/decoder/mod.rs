@@ -5,12 +5,12 @@ mod schedule;
 mod wanted;
 
 use nitrox_decode::scalars;
-use nitrox_language::{Error, Type};
+use nitrox_language::{Error, Expr, Type};
 
 use self::readings::Reader;
 use self::schedule::Need;
 use super::Checker;
-use super::expression::is_stand_in;
+use super::expression::{Scope, is_stand_in};
 use super::storage::{Checked, Declared, Leaf, constant};
 use crate::decoder::{Base, Decoder, Form, Function, Labelled, Layout, Nested, Reading, Slot, Step, Style, Verdict};
 use crate::source::At;
@@ -53,8 +53,10 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     let filled = || checked.declared.iter().filter(|column| column.is_filled());
     let nested: Vec<_> =
         filled().filter(|column| !column.fields.is_empty()).map(|column| nested(&reader, column)).collect();
-    let slots =
-        filled().filter(|column| column.fields.is_empty()).map(|column| single(&reader, &nested, column)).collect();
+    let slots = filled()
+        .filter(|column| column.fields.is_empty())
+        .map(|column| single(&reader, checked.scope(cx), &nested, column))
+        .collect();
 
     let stream = spec.stream.as_ref();
     let topics: Vec<_> = OneOrMany::items(stream.map(|stream| &stream.topic)).iter().map(String::as_str).collect();
@@ -86,7 +88,12 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     decoder.schedule = schedule::of(&decoder);
     match wanted::by(&decoder) {
         Some(wanted) => decoder.wanted = wanted,
-        None => at.key("columns").name().fail("`rawJSON` takes a part of a JSON message that nothing else reads"),
+        None => {
+            let is_raw = |leaf: &Leaf<'_>| leaf.spec.from.as_ref().is_some_and(|from| from.contains("rawJSON"));
+            let raw = filled().map(|column| column.whole).find(is_raw);
+            (raw.map_or(at.key("columns"), |leaf| leaf.at.key("from")))
+                .fail("`rawJSON` takes a part of a JSON message that nothing else reads");
+        }
     }
     check_replacements(&decoder, message.key("rules"));
     decoder
@@ -117,13 +124,14 @@ fn rules<'a>(reader: &Reader<'_, 'a>, message: &'a spec::Message, at: At<'a>) ->
     message.rules.iter().enumerate().filter_map(rule).collect()
 }
 
-fn single<'a>(reader: &Reader<'_, 'a>, nested: &[Nested<'a>], column: &Declared<'a>) -> Slot<'a> {
+fn single<'a>(reader: &Reader<'_, 'a>, scope: Scope<'a, 'a>, nested: &[Nested<'a>], column: &Declared<'a>) -> Slot<'a> {
     let Leaf { name, spec, at, .. } = column.whole;
     let from = match column.promoted_from.filter(|_| spec.from.is_none()) {
         None => reader.read(at.key("from"), spec.from.as_deref().unwrap_or(name)),
         Some(key) => {
             let pairs = nested.iter().position(|nested| nested.column == key.column && nested.keyed);
-            if pairs.is_none() {
+            // Of a column that has no keys at all, the storage's checks have told.
+            if pairs.is_none() && scope.type_of(Expr::Column(key.column)).is_some_and(|ty| ty.keyed().is_some()) {
                 at.key("promoted_from").fail("only a nested key/value column can fill this one; add a `from`");
             }
             let label = reader.cx.format(format_args!("{}[{}]", key.column, key.key));
@@ -185,7 +193,7 @@ fn slot<'a>(cx: Checker<'a>, leaf: Leaf<'a>, mut from: Labelled<'a>) -> Slot<'a>
     let spec::Conversion { translate, missing, invalid, only } = &leaf.spec.conversion;
     if let Some(table) = translate {
         let entries: Vec<_> = table.iter().map(|(name, value)| (name.as_str(), constant(cx, value))).collect();
-        entries.iter().for_each(|(_, value)| check_fit(leaf, "translate", *value));
+        entries.iter().for_each(|(name, value)| check_fit(Leaf { at: leaf.at.key("translate"), ..leaf }, name, *value));
         let table = Reading::Constant(nitrox_decode::Value::Object(cx.arena.slice(&entries)));
         from.reading = Reading::Form(Form::Translate, vec![from.reading, table]);
     } else if let Reading::Constant(value) = from.reading {

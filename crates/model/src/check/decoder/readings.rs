@@ -3,8 +3,8 @@
 use nitrox_decode::Value;
 use nitrox_language::{Error, Expr, Literal, Real, Result, closest, snql};
 
-use crate::check::{Checker, check_name, expression};
-use crate::decoder::{Base, Form, Function, Labelled, Reading, Step};
+use crate::check::{Checker, check_name, expression, hooks};
+use crate::decoder::{Base, Callee, Form, Function, Labelled, Reading, Step};
 use crate::source::At;
 
 /// Each form's name, and the fewest and most arguments that it takes.
@@ -132,7 +132,11 @@ impl<'f, 'a> Reader<'f, 'a> {
             return Ok(Box::new(move |args| Reading::Call(function, args)));
         };
         if !(least..=most).contains(&arity) || form == Form::If && arity.is_multiple_of(2) {
-            return Err(Error::new(format!("`{name}` cannot take {arity} arguments")).at(name));
+            return Err(match name {
+                _ if least == most => expression::wrong_count(name, least, arity),
+                "multiIf" => Error::new("`multiIf` takes pairs of a condition and a value, and a last value").at(name),
+                _ => Error::new(format!("`{name}` needs an argument")).at(name),
+            });
         }
         Ok(Box::new(move |args| Reading::Form(form, args)))
     }
@@ -140,8 +144,9 @@ impl<'f, 'a> Reader<'f, 'a> {
     pub(super) fn function(&self, name: &str, arity: usize) -> Result<Function<'a>> {
         match self.functions.iter().find(|function| function.name == name) {
             Some(function) if function.arity == arity => Ok(*function),
-            Some(function) => {
-                Err(Error::new(format!("`{name}` takes {} arguments, not {arity}", function.arity)).at(name))
+            Some(function) => Err(expression::wrong_count(name, function.arity, arity)),
+            None if hooks::may_define(self.cx, name) => {
+                Ok(Function { name: "", callee: Callee::Builtin, takes_context: false, arity })
             }
             None => {
                 let known = self.functions.iter().map(|function| function.name).chain(FORMS.map(|(name, ..)| name));

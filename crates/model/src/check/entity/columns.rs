@@ -117,7 +117,7 @@ impl<'a> Written<'a> {
                 let cast = self.scope.cx.format(format_args!("CAST({key}, '{}')", ty.replace('\'', "\\'")));
                 self.definitions.add(name, cast, at.name());
             }
-            _ => at.fail("a column of an entity has one of `as`, `bucket_of` and `pairs_of`, or only a `type`"),
+            _ => return at.fail("a column of an entity has one of `as`, `bucket_of` and `pairs_of`, or only a `type`"),
         }
         self.columns.insert(key, (column, at));
     }

@@ -14,7 +14,12 @@ impl<'a> Layers<'a> {
             let at = definition.at().key("extends");
             definition = &all[cx.find(at, "entity", name, all.iter().map(|entity| entity.spec.name.as_str()))?];
             if layers.iter().any(|layer| std::ptr::eq(*layer, definition)) {
-                at.fail("these entities extend one another in a cycle");
+                // One report is enough: that of the cycle's first entity by name.
+                let names: Vec<_> = layers.iter().chain([&definition]).map(|layer| layer.spec.name.as_str()).collect();
+                if std::ptr::eq(layers[0], definition) && names.iter().min() == names.first() {
+                    let message = format!("these entities extend one another in a cycle: {}", names.join(" -> "));
+                    definition.at().key("extends").fail(message);
+                }
                 return None;
             }
             layers.push(definition);

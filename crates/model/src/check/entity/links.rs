@@ -1,7 +1,7 @@
 //! What an entity says of other entities: its relationships and its parts.
 
 use indexmap::IndexMap;
-use nitrox_language::Expr;
+use nitrox_language::{Expr, Type};
 use nitrox_planner::catalog::{Entity, Meaning, Parts, Relationship};
 
 use super::field;
@@ -52,9 +52,11 @@ fn relationship<'a>(
         let at = at.key("keys").key(own);
         let types = field(at.name(), left, own).zip(field(at, right, other)).map(|(own, other)| (own.ty, other.ty));
         if let Some((own, other)) =
-            types.filter(|(a, b)| !is_stand_in(*a) && !is_stand_in(*b) && inference::differ_in_kind(*a, *b))
+            types.filter(|(a, b)| !is_stand_in(*a) && !is_stand_in(*b) && !inference::can_join(*a, *b))
         {
-            at.fail(format!("a key of type {own} cannot equal one of type {other}"));
+            at.fail(format!(
+                "a key of type {own} cannot equal one of type {other}; convert one in a column of its entity"
+            ));
         }
     }
     // FINAL leaves one row for each sort key in each partition.
@@ -80,7 +82,10 @@ fn parts<'a>(
     whole: &Entity<'a>,
     all: &[Entity<'a>],
 ) -> Option<Parts<'a>> {
-    field(at.key("column"), whole, &spec.column);
+    let column = field(at.key("column"), whole, &spec.column);
+    if let Some(column) = column.filter(|it| !is_stand_in(it.ty) && inference::differ_in_kind(it.ty, Type::String)) {
+        at.key("column").fail(format!("expected a column of text, and `{}` is {}", column.name, column.ty));
+    }
     if spec.values.is_empty() {
         at.key("values").fail("expected a value with its entity");
     }

@@ -115,8 +115,14 @@ fn check_restricted<'a>(scope: Scope<'a, 'a>, entity: &Entity<'a>, at: At<'a>, n
             && entity.field(column.name).is_some_and(|field| field.meaning == Meaning::Stored);
         let is_id =
             column.ty.is_integer() || matches!(column.ty.bare(), Type::String | Type::FixedString(_) | Type::Uuid);
-        if !is_stand_in(column.ty) && (!is_plain || !is_id || column.ty.is_nullable()) {
-            at.fail("such a column holds an integer, text or a UUID, is never null, and is queried as it is stored");
-        }
+        let why = match column.ty {
+            ty if is_stand_in(ty) => continue,
+            ty if !is_id || ty.is_nullable() => format!("be an integer, text or a UUID, and never null; it is {ty}"),
+            _ if !is_plain => {
+                "be queried as it is stored, without `shown_as`, `empty_is_null`, `as` or `omit`".to_owned()
+            }
+            _ => continue,
+        };
+        at.fail(format!("queries are confined by `{name}`, so it must {why}"));
     }
 }

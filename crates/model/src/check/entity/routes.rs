@@ -106,13 +106,16 @@ fn derived<'a>(storages: &[Checked<'a>], item: &Listed<'a>, entity: &Entity<'a>)
     let mistake = match rollups {
         _ if derives && chain.iter().all(|checked| !checked.storage.owns_table) => return Some(When::Eventual),
         Some(_) if derives && own.rollup.is_none() && own.table.engine != Engine::MergeTree => {
-            format!("a rollup sees rows that the engine of `{}` later replaces or merges, so the two could disagree", own.name)
+            format!("a rollup sees rows that the engine of `{}` later replaces or merges, so the two could disagree; give the rollup an entity of its own", own.name)
         }
         Some(rollups) if derives && rollups.iter().any(|(table, rollup)| table.ttl.is_some() && rollup.retention.is_none()) => {
             "there is no telling which rows this rollup still has: write its TTL as its time bucket plus a fixed interval".to_owned()
         }
-        Some(rollups) if derives && rollups.iter().any(|(table, rollup)| table.mixes_dimensions() || multiplies(rollup)) => {
-            "this rollup repeats rows of its source or mixes up their columns, so the two could disagree".to_owned()
+        Some(rollups) if derives && rollups.iter().any(|(table, _)| table.mixes_dimensions()) => {
+            "this rollup merges rows that differ outside its `order_by`, so it could disagree with its source; give it an entity of its own".to_owned()
+        }
+        Some(rollups) if derives && rollups.iter().any(|(_, rollup)| multiplies(rollup)) => {
+            "with `arrayJoin` or `granularities.from`, this rollup does not count each row of its source once; give it an entity of its own".to_owned()
         }
         Some(_) if derives => return Some(When::Exact),
         _ => format!("this is neither a rollup nor a twin of the entity's storage `{}`", own.name),

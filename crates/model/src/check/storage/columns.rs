@@ -41,7 +41,7 @@ impl<'a> Leaf<'a> {
 impl<'a> Declared<'a> {
     /// Whether a message, or a rollup's view, gives the column its value.
     pub(in crate::check) fn is_filled(&self) -> bool {
-        self.details.is_none_or(|details| !details.unfilled && details.materialized.is_none())
+        self.details.is_none_or(spec::Column::is_filled)
     }
 
     /// The columns of the table, each with its type there.
@@ -66,7 +66,8 @@ pub(super) fn declare<'a>(cx: Checker<'a>, storage: &'a spec::Storage, at: At<'a
         let at = at.key("columns").key(name);
         check_column_name(cx, at.name(), name);
         let is_rollup = storage.rollup_of.is_some();
-        if column.ty().is_none() && !is_rollup {
+        let is_derived = is_rollup && column.details().is_none_or(spec::Column::is_filled);
+        if column.ty().is_none() && !is_derived {
             at.fail("the key `type` is missing");
         }
         let parse =

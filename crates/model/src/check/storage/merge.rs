@@ -1,10 +1,11 @@
 //! A storage that reads several others as one.
 
-use nitrox_language::{Error, Type};
+use nitrox_language::Type;
 use nitrox_planner::catalog::{Column, Engine, Table, TableColumn};
 
 use super::Checked;
 use crate::check::Checker;
+use crate::check::expression::is_stand_in;
 use crate::source::At;
 use crate::spec;
 
@@ -19,7 +20,9 @@ pub(super) fn check<'a>(
     let find = |(index, name): (usize, &String)| {
         let defined = cx.sources.storages.iter().map(|storage| storage.spec.name.as_str());
         cx.find(at.key("storages").item(index), "storage", name, defined)?;
-        earlier.iter().find(|checked| checked.storage.name == name)
+        let source = earlier.iter().find(|checked| checked.storage.name == name)?;
+        source.check_plain_rows(at.key("storages").item(index));
+        Some(source)
     };
     let sources: Vec<_> = spec.storages.iter().enumerate().filter_map(find).collect();
     if spec.storages.is_empty() || spec.columns.is_empty() {
@@ -62,11 +65,13 @@ fn common<'a>(cx: Checker<'a>, sources: &[&Checked<'a>], at: At<'a>, name: &'a s
     let found: Vec<_> =
         sources.iter().map(|source| at.check(name, source.scope(cx).column(name))).collect::<Option<_>>()?;
     let first = **found.first()?;
-    if let Some(other) = found.iter().find(|other| other.ty.bare() != first.ty.bare() || other.hex != first.hex) {
-        at.report(Error::new(format!(
-            "`{name}` is {} in one storage and {} in another, or is shown differently",
-            first.ty, other.ty
-        )));
+    for (source, other) in sources.iter().zip(&found).filter(|(_, other)| !is_stand_in(other.ty)) {
+        let (here, there) = (sources[0].storage.name, source.storage.name);
+        if other.ty.bare() != first.ty.bare() && !is_stand_in(first.ty) {
+            at.fail(format!("`{name}` is {} in `{here}` and {} in `{there}`", first.ty, other.ty));
+        } else if other.hex != first.hex {
+            at.fail(format!("`{name}` is shown as `hex` in only one of `{here}` and `{there}`"));
+        }
     }
     Some(Column { ty: found.iter().map(|column| column.ty).find(|ty| ty.is_nullable()).unwrap_or(first.ty), ..first })
 }

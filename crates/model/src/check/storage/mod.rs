@@ -9,7 +9,7 @@ mod types;
 use std::collections::HashMap;
 
 use nitrox_language::{Error, Expr};
-use nitrox_planner::catalog::{Engine, Storage, Table};
+use nitrox_planner::catalog::{Storage, Table};
 
 pub(super) use self::columns::{Declared, Leaf, constant};
 use super::Checker;
@@ -29,6 +29,13 @@ pub(super) struct Checked<'a> {
 impl<'a> Checked<'a> {
     pub(super) fn scope(&self, cx: Checker<'a>) -> Scope<'a, 'a> {
         Scope { cx, storage: self.storage.name, columns: self.storage.columns }
+    }
+
+    /// A twin or a merge reads rows as they are, so it would count one once for each granularity.
+    fn check_plain_rows(&self, at: At<'_>) {
+        if self.storage.rollup.is_some_and(|rollup| rollup.granularities.is_some() || !rollup.states.is_empty()) {
+            at.fail("a rollup with `granularities` or states can be read only under its own name");
+        }
     }
 }
 
@@ -82,7 +89,7 @@ fn break_cycle(waiting: &[&Definition<spec::Storage>]) -> usize {
     let start = (0..waiting.len()).fold(0, |index, _| parent(index));
     let rest = std::iter::successors(Some(parent(start)), |index| (*index != start).then(|| parent(*index)));
     let names: Vec<_> = [start].into_iter().chain(rest).map(|index| waiting[index].spec.name.as_str()).collect();
-    if let Some((at, _)) = sources_of(waiting[start]).next() {
+    if let Some((at, _)) = sources_of(waiting[start]).find(|(_, source)| *source == names[1]) {
         at.fail(format!("these storages derive from one another in a cycle: {}", names.join(" -> ")));
     }
     start
@@ -106,6 +113,7 @@ fn check<'a>(
             "a twin is its storage in all but name",
         );
         if let Some(parent) = parent {
+            earlier[parent].check_plain_rows(at.key("twin_of"));
             let storage = Storage { name: &spec.name, owns_table: false, rollup: None, ..earlier[parent].storage };
             return Checked { storage, definition, declared: Vec::new(), parent: Some(parent) };
         }
@@ -139,7 +147,7 @@ fn check<'a>(
     for (index, name) in spec.prewhere.iter().enumerate() {
         at.key("prewhere").item(index).check(name, scope.column(name));
     }
-    if spec.r#final && !matches!(table.engine, Engine::Replacing(_)) {
+    if spec.r#final && spec.table.as_ref().is_some_and(|table| !table.engine.starts_with("Replacing")) {
         at.key("final").fail("only a `ReplacingMergeTree` has versions of rows");
     }
     let storage = Storage {

@@ -5,8 +5,8 @@ use nitrox_language::{Error, Expr, Literal, Real, Result, Type, did_you_mean, sn
 use nitrox_planner::catalog::{Computed, Engine, Index, Table, TableColumn};
 
 use super::columns::{Declared, HASHES, Leaf, constant};
-use crate::check::check_name;
 use crate::check::expression::{self, Scope};
+use crate::check::{check_name, inference};
 use crate::source::At;
 use crate::spec::{self, OneOrMany, Setting};
 
@@ -65,7 +65,7 @@ pub(super) fn check<'a>(
             });
         }
     }
-    check_materialized(declared, &columns);
+    check_cycles(declared, &columns);
     Table {
         name: spec.name.as_deref().unwrap_or_else(|| cx.format(format_args!("{}_local", scope.storage))),
         columns: cx.arena.slice(&columns),
@@ -151,7 +151,15 @@ fn engine<'a>(scope: Scope<'a, 'a>, at: At<'a>, text: &'a str) -> Option<Engine<
 
 fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>, ty: Type<'a>) -> TableColumn<'a> {
     let Leaf { name, spec, at, .. } = leaf;
-    let computed = |key, text: &'a Option<String>| stored(scope, at.key(key), text.as_deref()?);
+    let computed = |key, text: &'a Option<String>| {
+        let expr = stored(scope, at.key(key), text.as_deref()?)?;
+        // ClickHouse would take the table, and then fail each insert.
+        let is_checked = ty.bare() != Type::String && !expression::is_stand_in(ty) && expr.as_str().is_none();
+        if let Some(actual) = scope.infer(expr).filter(|actual| is_checked && inference::differ_in_kind(*actual, ty)) {
+            at.key(key).fail(format!("the expression is {actual}, and the column is {ty}"));
+        }
+        Some(expr)
+    };
     let materialized = column.details.and_then(|details| computed("materialized", &details.materialized));
     let default_as = computed("default_as", &spec.default_as);
     let default = column.details.and_then(|details| {
@@ -189,20 +197,24 @@ fn index<'a>(scope: Scope<'a, 'a>, leaf: Leaf<'a>) -> Option<Index<'a>> {
     Some(Index { name, expr: Expr::Column(leaf.name), kind })
 }
 
-/// Reports materialized columns that are worked out from one another in a cycle.
-fn check_materialized(declared: &[Declared<'_>], columns: &[TableColumn<'_>]) {
+/// Reports columns that are worked out from one another in a cycle.
+fn check_cycles(declared: &[Declared<'_>], columns: &[TableColumn<'_>]) {
     let mut open: Vec<_> = (columns.iter())
         .filter_map(|column| match column.computed? {
-            Computed::Materialized(expr) => Some((column.name, expr)),
-            Computed::Default(_) => None,
+            Computed::Materialized(expr) => Some((column.name, expr, "materialized")),
+            Computed::Default(expr) => Some((column.name, expr, "default_as")),
         })
         .collect();
-    while let Some(done) =
-        (open.iter()).position(|(_, expr)| !expr.any(&|node| open.iter().any(|(name, _)| node.column() == Some(name))))
-    {
+    let reads = |expr: Expr<'_>, name: &str| expr.any(&|node| node.column() == Some(name));
+    // A column on a cycle both reads one that is, and is read by one.
+    while let Some(done) = open.iter().position(|&(name, expr, _)| {
+        !open.iter().any(|other| reads(expr, other.0)) || !open.iter().any(|other| reads(other.1, name))
+    }) {
         open.swap_remove(done);
     }
-    for column in declared.iter().filter(|column| open.iter().any(|(name, _)| *name == column.whole.name)) {
-        column.whole.at.key("materialized").fail("this depends on a cycle of materialized columns");
+    for leaf in declared.iter().flat_map(|column| column.fields.iter().chain([&column.whole])) {
+        if let Some((name, _, key)) = open.iter().find(|(name, ..)| *name == leaf.name) {
+            leaf.at.key(key).fail(format!("`{name}` is worked out from itself, in a cycle"));
+        }
     }
 }

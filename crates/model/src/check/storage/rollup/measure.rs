@@ -6,7 +6,7 @@ use nitrox_planner::catalog::{Derived, State};
 use nitrox_planner::sql::Printer;
 
 use super::source::{From, Source};
-use crate::check::inference;
+use crate::check::{expression, inference};
 
 pub(super) struct Measure<'a> {
     pub(super) derived: Derived<'a>,
@@ -46,9 +46,21 @@ pub(super) fn check<'a>(
         (Some(derived), Some(written @ Type::State(..))) if derived != written => {
             return Err(Error::new(format!("the state of this is {derived}")).hint("leave the `type` out".to_owned()));
         }
-        (Some(ty), _) | (_, Some(ty @ Type::State(..))) => ty,
+        (Some(ty), _) => ty,
+        (_, Some(ty @ Type::State(function, args)))
+            if function.split('(').next() == Some(call.name) && args.len() == call.args.len() =>
+        {
+            ty
+        }
         _ => {
-            let hint = format!("give the column a `type` like `AggregateFunction({}, UInt64)`", call.name);
+            let known =
+                |arg: &Expr<'a>| source.scope.infer(*arg).map_or("<type>".to_owned(), |ty| ty.decoded().to_string());
+            let args: Vec<_> = call.args.iter().map(known).collect();
+            let hint = format!(
+                "give the column the `type` `AggregateFunction({}, {})`",
+                function(source, call),
+                args.join(", ")
+            );
             return Err(Error::new("the types of this aggregate's arguments cannot be told").hint(hint));
         }
     };
@@ -59,13 +71,14 @@ pub(super) fn check<'a>(
 /// of that measure if it is a state.
 fn merge_of_source<'a>(source: &Source<'a>, call: &'a Call<'a>) -> Result<(&'a Call<'a>, Option<Type<'a>>)> {
     let Some(rollup) = source.rollup else {
+        check_count(call)?;
         return call.args.iter().try_for_each(|arg| source.check_row(*arg)).map(|()| (call, None));
     };
     let measure = call.args.first().and_then(|first| source.measure(*first));
     call.args.iter().skip(1).try_for_each(|arg| source.check_row(*arg))?;
     let state = rollup.states.iter().find(|state| Some(state.column) == measure.map(|measure| measure.column));
     match (measure.map(|measure| measure.read), state) {
-        (Some(_), None) if matches!(call.name, "sum" | "sumIf") => Ok((call, None)),
+        (Some(_), None) if matches!(call.name, "sum" | "sumIf") => check_count(call).map(|()| (call, None)),
         (Some(Some(Expr::Call(merge))), Some(state))
             if call.args.len() == 1 && call.name == state.call.name.trim_end_matches("Merge") =>
         {
@@ -98,9 +111,26 @@ fn sum_type<'a>(source: &Source<'a>, call: &Call<'a>, written: Option<Type<'a>>)
 }
 
 fn state_type<'a>(source: &Source<'a>, call: &Call<'a>) -> Option<Type<'a>> {
-    let arena = source.scope.cx.arena;
     let args: Vec<_> =
         call.args.iter().map(|arg| source.scope.infer(*arg).map(Type::decoded)).collect::<Option<_>>()?;
+    Some(Type::State(function(source, call), source.scope.cx.arena.slice(&args)))
+}
+
+/// The aggregate with any parameters, as a type spells it.
+fn function<'a>(source: &Source<'a>, call: &Call<'a>) -> &'a str {
+    let arena = source.scope.cx.arena;
     let spelled = |parameters| arena.text(&Printer::default().expr(arena.call(call.name, parameters)).finish());
-    Some(Type::State(call.parameters.map_or(call.name, spelled), arena.slice(&args)))
+    call.parameters.map_or(call.name, spelled)
+}
+
+/// For the commonest aggregates.
+fn check_count(call: &Call<'_>) -> Result<()> {
+    let plain = call.name.strip_suffix("If");
+    let wanted = usize::from(plain.is_some())
+        + match plain.unwrap_or(call.name) {
+            "sum" | "avg" | "min" | "max" | "any" | "quantile" | "quantiles" => 1,
+            "argMin" | "argMax" => 2,
+            _ => return Ok(()),
+        };
+    if call.args.len() == wanted { Ok(()) } else { Err(expression::wrong_count(call.name, wanted, call.args.len())) }
 }

@@ -40,8 +40,9 @@ pub(in crate::check) fn fit_to_table<'a>(
             }
         }
     }
-    if table.columns.iter().any(|column| column.ttl.is_some()) {
-        definition.at().key("columns").fail("a rollup's columns cannot expire before its rows");
+    for column in table.columns.iter().filter(|column| column.ttl.is_some()) {
+        let at = definition.at().key("columns").key(column.name).key("ttl").name();
+        at.fail("a rollup's columns cannot expire before its rows; give the table a `ttl`");
     }
     Rollup { retention: table.ttl.and_then(|ttl| retention(&rollup, ttl)), ..rollup }
 }

@@ -13,7 +13,7 @@ use self::source::Source;
 use super::Checked;
 use super::columns::{Declared, Leaf};
 use crate::check::Checker;
-use crate::check::expression::is_stand_in;
+use crate::check::expression::{STAND_IN, is_stand_in};
 use crate::source::Definition;
 use crate::spec;
 
@@ -35,7 +35,7 @@ pub(super) fn derive<'a>(
     let (mut dimensions, mut measures, mut states, mut buckets) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for column in declared.iter_mut().filter(|column| column.is_filled()) {
         for (key, value) in column.whole.at.entries() {
-            if ["missing", "invalid", "only", "default", "sorted", "promoted_from"].contains(&key) {
+            if ["missing", "invalid", "only", "translate", "default", "sorted", "promoted_from"].contains(&key) {
                 value.name().fail(format!("a rollup reads no messages, so its columns have no `{key}`"));
             }
         }
@@ -43,23 +43,23 @@ pub(super) fn derive<'a>(
         for (leaf, ty) in column.stored(cx) {
             let (at, text) = (leaf.at.key("from"), leaf.spec.from.as_deref().unwrap_or(leaf.name));
             let at = if leaf.spec.from.is_some() { at } else { at.name() };
-            let Some(from) = source.parse(at, text).filter(|_| !is_typed || !is_stand_in(ty)) else { continue };
+            let from = source.parse(at, text).filter(|_| !is_typed || !is_stand_in(ty));
             let ty = is_typed.then_some(ty);
-            let stored = if functions::aggregates(from.expanded) {
-                let Some(measure) = at.check(text, measure::check(&source, leaf.name, from, ty, only_states)) else {
-                    continue;
-                };
-                measures.push(measure.derived);
-                states.extend(measure.state);
-                measure.ty
-            } else {
-                let Some(dimension) = at.check(text, dimension::check(&source, leaf.name, from, ty)) else { continue };
-                dimensions.push(dimension.derived);
-                buckets.extend(dimension.bucket);
-                dimension.ty
-            };
+            let stored = from.and_then(|from| {
+                if functions::aggregates(from.expanded) {
+                    let measure = at.check(text, measure::check(&source, leaf.name, from, ty, only_states))?;
+                    measures.push(measure.derived);
+                    states.extend(measure.state);
+                    Some(measure.ty)
+                } else {
+                    let dimension = at.check(text, dimension::check(&source, leaf.name, from, ty))?;
+                    dimensions.push(dimension.derived);
+                    buckets.extend(dimension.bucket);
+                    Some(dimension.ty)
+                }
+            });
             if column.fields.is_empty() {
-                column.whole.ty = stored;
+                column.whole.ty = stored.unwrap_or(STAND_IN);
             }
         }
     }
@@ -86,7 +86,7 @@ pub(super) fn derive<'a>(
         view: view.unwrap_or_else(|| cx.format(format_args!("{}_mv_local", spec.name))),
         conditions: source.conditions(at.key("where"), spec.r#where.as_deref()),
         row_count: measures.iter().find(|measure| measure.from == row_count).map(|measure| measure.column),
-        granularities: source.granularities(at.key("granularities"), &dimensions),
+        granularities: source.granularities(at.key("granularities"), &dimensions, declared),
         dimensions: cx.arena.slice(&dimensions),
         measures: cx.arena.slice(&measures),
         states: cx.arena.slice(&states),

@@ -1,11 +1,12 @@
 //! What a rollup's expressions can name: its source's columns, its own `names`, and `granularity`.
 
-use nitrox_language::{Error, Expr, Result};
-use nitrox_planner::catalog::{Column, Derived, Granularities, Rollup, Storage};
+use nitrox_decode::{Value, scalars};
+use nitrox_language::{Error, Expr, Result, Type};
+use nitrox_planner::catalog::{Bucket, Column, Derived, Granularities, Rollup, Storage};
 use nitrox_planner::{conjuncts, promote_keys};
 
 use crate::check::expression::{self, STAND_IN, Scope};
-use crate::check::storage::Checked;
+use crate::check::storage::{Checked, Declared, Leaf};
 use crate::check::{Checker, check_name};
 use crate::source::{At, Definition};
 use crate::spec;
@@ -40,6 +41,12 @@ impl<'a> Source<'a> {
         if storage.rollup.is_some_and(|rollup| rollup.granularities.is_some()) {
             at.key("rollup_of").fail("this source holds each row once for every granularity; sum up its own source");
         }
+        if checked.definition.spec.merge_of.is_some() {
+            at.key("rollup_of").fail("no row is inserted into a merge; sum up each of its storages");
+        }
+        if let Some(original) = &checked.definition.spec.twin_of {
+            at.key("rollup_of").fail(format!("no row is inserted into a twin; write `rollup_of: {original}`"));
+        }
         if let Some(granularities) = &spec.granularities {
             source.add_granularities(at.key("granularities"), granularities);
         }
@@ -71,13 +78,20 @@ impl<'a> Source<'a> {
         }
         let all = || arena.call("array", &codes.iter().map(|code| Expr::int(*code)).collect::<Vec<_>>());
         let listed = spec.from.as_deref().and_then(|text| self.scope.parse_plain(at.key("from"), text));
+        let is_codes = |ty: &Type<'_>| ty.item().is_some_and(Type::is_integer);
+        if let Some(ty) = listed.and_then(|list| self.scope.infer(list)).filter(|ty| !is_codes(ty)) {
+            at.key("from").fail(format!("expected an array of integers, and this is {ty}"));
+        }
         self.define(GRANULARITY, arena.call("arrayJoin", &[listed.unwrap_or_else(all)]));
         self.levels = Some((arena.slice(&levels), spec.default.or(levels.last().map(|level| level.0)).unwrap_or(0)));
     }
 
+    /// `None` also where `text` reads a column that has a mistake of its own.
     pub(super) fn parse(&self, at: At<'a>, text: &'a str) -> Option<From<'a>> {
         let named = Scope { columns: &self.columns, ..self.scope }.parse(at, text)?;
-        at.check(text, self.expand(named)).map(|expanded| From { named, expanded })
+        let expanded = at.check(text, self.expand(named))?;
+        let is_broken = |node: Expr<'a>| node.column().is_some() && self.scope.type_of(node).is_none();
+        (!expanded.any(&is_broken)).then_some(From { named, expanded })
     }
 
     fn expand(&self, named: Expr<'a>) -> Result<Expr<'a>> {
@@ -113,18 +127,31 @@ impl<'a> Source<'a> {
         let list = |pick: fn(&(u32, u32)) -> u32| {
             arena.call("array", &levels.iter().map(|level| Expr::int(pick(level))).collect::<Vec<_>>())
         };
-        let code = self.expand(Expr::Column(GRANULARITY)).ok()?;
+        let (time, code) = (self.expand(time).ok()?, self.expand(Expr::Column(GRANULARITY)).ok()?);
+        let is_wide = self.scope.infer(time).is_some_and(|ty| matches!(ty.bare(), Type::DateTime64(..)));
+        let held = if is_wide { Bucket::hold(arena, time) } else { time };
         let seconds = arena.call("transform", &[code, list(|level| level.1), list(|level| level.0), Expr::int(1)]);
-        let spans = arena.call("intDiv", &[arena.call("toUnixTimestamp", &[time]), seconds]);
+        let spans = arena.call("intDiv", &[arena.call("toUnixTimestamp", &[held]), seconds]);
         Some((time, arena.call("toDateTime", &[arena.call("multiply", &[spans, seconds])])))
     }
 
-    pub(super) fn granularities(&self, at: At<'a>, dimensions: &[Derived<'a>]) -> Option<Granularities<'a>> {
+    pub(super) fn granularities(
+        &self,
+        at: At<'a>,
+        dimensions: &[Derived<'a>],
+        declared: &[Declared<'a>],
+    ) -> Option<Granularities<'a>> {
         let ((levels, default), code) = (self.levels?, self.expand(Expr::Column(GRANULARITY)).ok()?);
         let column = dimensions.iter().find(|dimension| dimension.from == code);
         if column.is_none() {
             at.fail("the rollup needs a column that says which granularity a row is for: add `granularity: UInt32`");
         }
-        Some(Granularities { column: column?.column, levels, default })
+        let Leaf { name, ty, at, .. } =
+            declared.iter().find(|other| Some(other.whole.name) == column.map(|found| found.column))?.whole;
+        let holds = |code: u32| ty.is_integer() && scalars::check(ty, false, Value::UInt(code.into())).is_ok();
+        if let Some((_, code)) = levels.iter().find(|(_, code)| !holds(*code)) {
+            at.key("type").fail(format!("a column of type {ty} cannot hold the granularity {code}; make it UInt32"));
+        }
+        Some(Granularities { column: name, levels, default })
     }
 }
