@@ -1,0 +1,3 @@
+kind: entity
+name: first
+extends: second

@@ -1,0 +1,3 @@
+kind: storage
+name: all
+merge_of: { storages: [visits, all], columns: [site] }

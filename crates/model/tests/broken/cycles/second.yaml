@@ -1,0 +1,3 @@
+kind: entity
+name: second
+extends: first

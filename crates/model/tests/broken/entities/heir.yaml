@@ -1,0 +1,4 @@
+# It repeats none of the mistakes that it inherits.
+kind: entity
+name: pages
+extends: visits

@@ -1,0 +1,4 @@
+kind: mixin
+name: basics
+columns:
+  host: { as: domain(url) }

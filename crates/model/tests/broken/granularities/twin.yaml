@@ -1,0 +1,3 @@
+kind: storage
+name: narrow_ro
+twin_of: narrow

@@ -1,0 +1,3 @@
+pub fn browser(agent: &str) -> &str {
+    agent agent
+}

@@ -1,0 +1,5 @@
+kind: storage
+name: visits
+table: { engine: MergeTree, order_by: browser }
+columns:
+  browser: { type: String, from: browser(agent) }

@@ -1,0 +1,2 @@
+kind: dataset
+entities: [visits]

@@ -1,0 +1,3 @@
+kind: storage
+name: twin
+twin_off: visits

@@ -1,0 +1,4 @@
+kind: entity
+name: points
+extends: counters
+storages: [points]

@@ -1,0 +1,4 @@
+kind: dataset
+name: ingest
+entities: []
+default: true

@@ -1,0 +1,4 @@
+kind: dataset
+name: web
+entities: [page views]
+default: true

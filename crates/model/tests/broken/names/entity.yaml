@@ -1,0 +1,4 @@
+kind: entity
+name: page views
+storages: [clicks]
+cross_tenant: true

@@ -1,0 +1,3 @@
+kind: entity
+name: pages
+extends: visit

@@ -1,0 +1,7 @@
+kind: entity
+name: visits
+storages: [total, totals, visits_ro, visits]
+time_column: timestmp
+tenant_columns: [site]
+include: [basic]
+omit: [paht]

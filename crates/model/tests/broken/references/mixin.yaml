@@ -1,0 +1,2 @@
+kind: mixin
+name: basics

@@ -1,0 +1,3 @@
+kind: storage
+name: visits_ro
+twin_of: sessions

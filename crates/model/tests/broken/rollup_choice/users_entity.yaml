@@ -1,0 +1,4 @@
+kind: entity
+name: users
+storages: [user_counts, users]
+tenant_columns: [site]

@@ -1,0 +1,4 @@
+kind: storage
+name: clicks_ro
+twin_of: clicks
+prewhere: [site]

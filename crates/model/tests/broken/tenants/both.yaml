@@ -1,0 +1,5 @@
+kind: entity
+name: both
+storages: [changed]
+tenant_columns: [site]
+cross_tenant: true

@@ -1,0 +1,3 @@
+kind: entity
+name: neither
+storages: [visits]

@@ -1,0 +1,4 @@
+kind: mixin
+name: brackets
+columns:
+  campaign: { as: tags[campaign] }

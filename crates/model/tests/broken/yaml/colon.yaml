@@ -1,0 +1,3 @@
+kind: mixin
+name: colon
+description: Note: this needs quotes

@@ -1,0 +1,5 @@
+kind: storage
+name: visits
+table:
+  engine: MergeTree
+ order_by: site

@@ -1,0 +1,2 @@
+kind: storgae
+name: clicks

@@ -1,0 +1,3 @@
+kind: mixin
+name: quoted
+description: "never closed

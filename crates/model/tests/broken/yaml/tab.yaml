@@ -1,0 +1,4 @@
+kind: mixin
+name: tabbed
+functions:
+	one(): 1 + 0

@@ -1,0 +1,5 @@
+kind: mixin
+name: first
+---
+kind: mixin
+name: second

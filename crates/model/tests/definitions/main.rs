@@ -1,0 +1,5 @@
+//! Tests of the checks, on whole folders of definitions.
+
+mod damage;
+mod folder;
+mod mistakes;
