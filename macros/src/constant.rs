@@ -76,7 +76,7 @@ structs! {
     Function { name, parameters, args, demands, body }
     Alternative { storage, when }
 
-    Storage { name, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, rollup }
+    Storage { name, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, records_queries, rollup }
     Column { name, ty, hex, empty_is_null, absent_is_null, promotions, hash_index, joined_together }
     Promotion { key, column }
     Rollup { source, view, conditions, dimensions, measures, states, granularities, buckets, row_count, retention }

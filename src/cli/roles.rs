@@ -11,6 +11,7 @@ use tracing::info;
 use crate::clickhouse::{ClickHouse, Connection};
 use crate::http::{self, Api};
 use crate::ingest::kafka::{self, Subscription};
+use crate::query::{Log, Queries};
 use crate::runtime::Stop;
 use crate::{Datasets, Writer, query};
 
@@ -34,7 +35,12 @@ impl Roles {
 
     pub(super) fn serve(&mut self, listener: TcpListener, options: &query::Options, ingests: bool) -> Result<()> {
         info!("listening on http://{}", listener.local_addr()?);
-        let api = Api::new(self.datasets, self.clickhouse.clone(), options.clone(), ingests);
+        let log = options.record_queries.then(|| Log::new(self.datasets).map(Arc::new)).transpose()?;
+        if let Some(log) = &log {
+            self.running.spawn(log.clone().run(self.clickhouse.clone(), self.stop.clone()));
+        }
+        let queries = Queries::new(self.datasets, self.clickhouse.clone(), options.clone(), log);
+        let api = Api::new(self.datasets, self.clickhouse.clone(), queries, ingests);
         self.running.spawn(http::serve(listener, api, self.stop.clone()));
         Ok(())
     }

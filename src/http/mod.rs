@@ -41,10 +41,9 @@ impl Api {
     pub(crate) fn new(
         datasets: &'static Datasets,
         clickhouse: Arc<ClickHouse>,
-        options: query::Options,
+        queries: Queries,
         ingests: bool,
     ) -> Self {
-        let queries = Queries::new(datasets, clickhouse.clone(), options);
         Self { datasets, clickhouse, queries, ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)) }
     }
 

@@ -25,7 +25,7 @@ enum Line {
 
 /// `body` is that of a query request. Nothing is sent to ClickHouse.
 pub(crate) fn explain(datasets: &Datasets, route: Route, body: &[u8]) -> Result<Explanation, ApiError> {
-    let request = Request::parse(datasets, route, body)?;
+    let request = Request::parse(datasets, &route, body)?;
     let explained = nitrox_planner::explain(datasets.catalog, request.input(), request.context(runtime::now()));
     let (plan, steps) = explained.map_err(|error| super::invalid(&request, &error))?;
     let steps = steps.into_iter().map(|step| match step {

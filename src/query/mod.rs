@@ -3,6 +3,7 @@
 
 mod execute;
 mod explain;
+mod log;
 mod request;
 mod response;
 mod rows;
@@ -16,6 +17,7 @@ use nitrox_planner::{Context, Piece, Plan};
 use warp::http::StatusCode;
 
 pub(crate) use self::explain::explain;
+pub(crate) use self::log::Log;
 use self::request::Request;
 pub(crate) use self::request::{Language, Route};
 use self::timing::Timing;
@@ -30,6 +32,9 @@ pub(crate) struct Options {
     /// Run a query for a few rows in steps, where its entity allows, if it would read more rows than this
     #[arg(long, env = "NITROX_SPLIT_ABOVE_ROWS", default_value_t = 500_000, value_parser = clap::value_parser!(u64).range(1..))]
     split_above_rows: u64,
+    /// Store a record of each request in the storage that has `records_queries`
+    #[arg(long, env = "RECORD_QUERIES", value_parser = clap::builder::FalseyValueParser::new())]
+    pub(crate) record_queries: bool,
 }
 
 /// Answers queries.
@@ -37,6 +42,7 @@ pub(crate) struct Queries {
     datasets: &'static Datasets,
     clickhouse: Arc<ClickHouse>,
     options: Options,
+    log: Option<Arc<Log>>,
 }
 
 /// A request, and how it is to be answered.
@@ -51,31 +57,50 @@ struct Planned {
 }
 
 impl Queries {
-    pub(crate) fn new(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, options: Options) -> Self {
-        Self { datasets, clickhouse, options }
+    pub(crate) fn new(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, options: Options, log: Option<Arc<Log>>) -> Self {
+        Self { datasets, clickhouse, options, log }
     }
 
     pub(crate) async fn answer(&self, route: Route, body: Bytes) -> Result<Vec<u8>, ApiError> {
         let (datasets, mut timing) = (self.datasets, Timing::start());
-        let (query, mut timing) = runtime::offload(body.len(), move || {
-            let request = Request::parse(datasets, route, &body)?;
+        let (started_at, start) = (timing.started_at, timing.start);
+        let logged = self.log.as_ref().map(|log| (log, route.clone(), body.clone()));
+        let record = |run| {
+            let Some((log, route, body)) = logged else { return };
+            log.add(log::Entry { route, body, started_at, duration_ms: start.elapsed().as_millis() as u64, run });
+        };
+
+        let prepared = runtime::offload(body.len(), move || {
+            let request = Request::parse(datasets, &route, &body)?;
             timing.mark("validate_schema");
             timing.is_mql = request.language == Language::Mql;
-            let query = Planned::new(datasets.catalog, request, timing.started_at)?;
+            let query = Planned::new(datasets.catalog, request, started_at)?;
             timing.mark("prepare_query");
-            Ok::<_, ApiError>((Arc::new(query), timing))
-        })
-        .await?;
+            Ok((Arc::new(query), timing))
+        });
+        let (query, mut timing) = match prepared.await {
+            Ok(prepared) => prepared,
+            Err(refusal) => {
+                record(None);
+                return Err(refusal);
+            }
+        };
         if query.request.flag("dry_run") {
             return Ok(response::dry_run(&query, &timing));
         }
+
         let results = execute::run(&self.clickhouse, &query, self.options.split_above_rows).await;
         timing.mark("execute");
-        runtime::offload(results.as_ref().map_or(0, execute::Results::bytes), move || {
-            let body = results.and_then(|results| response::success(&query, &timing, &results));
-            body.map_err(|error| response::failure(&query, &timing, &error))
+        let planned = query.clone();
+        let (answer, outcome) = runtime::offload(results.as_ref().map_or(0, execute::Results::bytes), move || {
+            match results.and_then(|results| response::success(&query, &timing, &results)) {
+                Ok((body, statistics)) => (Ok(body), Ok(statistics)),
+                Err(error) => (Err(response::failure(&query, &timing, &error)), Err(error.code)),
+            }
         })
-        .await
+        .await;
+        record(Some((planned, outcome)));
+        answer
     }
 }
 

@@ -29,11 +29,22 @@ const KEYS: [(&str, &str); 15] = [
 ];
 
 /// What a request says outside its body.
+#[derive(Clone)]
 pub(crate) struct Route {
     pub(crate) dataset: Option<String>,
     /// `None` where the body decides.
     pub(crate) language: Option<Language>,
     pub(crate) referer: Option<String>,
+}
+
+impl Route {
+    pub(super) fn dataset<'r>(&'r self, body: &'r Value) -> Option<&'r str> {
+        self.dataset.as_deref().or(body["dataset"].as_str())
+    }
+
+    pub(super) fn referrer<'r>(&'r self, body: &'r Value) -> &'r str {
+        body["tenant_ids"]["referrer"].as_str().or(self.referer.as_deref()).unwrap_or("<unknown>")
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,12 +64,12 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn parse(datasets: &Datasets, route: Route, bytes: &[u8]) -> Result<Self, ApiError> {
+    pub(super) fn parse(datasets: &Datasets, route: &Route, bytes: &[u8]) -> Result<Self, ApiError> {
         let not_json = |error| ApiError::new(StatusCode::BAD_REQUEST, "json", format!("the body is not JSON: {error}"));
         let body: Value =
             serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).map_err(not_json)?;
         let fields = body.as_object().ok_or_else(|| misfit(None, "object", "the body must be an object".to_owned()))?;
-        let dataset = dataset(datasets, route.dataset.as_deref().or(body["dataset"].as_str()))?;
+        let dataset = dataset(datasets, route.dataset(&body))?;
         let describes_query = |key: &String| dataset.json_body.keys().any(|known| known == key);
         let language = route.language.unwrap_or_else(|| match fields.contains_key("query") {
             false if fields.keys().any(describes_query) => Language::JsonBody,
@@ -83,7 +94,7 @@ impl Request {
                 _ => {}
             }
         }
-        let referrer = body["tenant_ids"]["referrer"].as_str().map(str::to_owned).or(route.referer);
+        let referrer = route.referrer(&body).to_owned();
         let disabled = body["disable"]
             .as_array()
             .into_iter()
@@ -96,7 +107,7 @@ impl Request {
             bytes: bytes.len(),
             language,
             dataset,
-            referrer: referrer.unwrap_or_else(|| "<unknown>".to_owned()),
+            referrer,
             disabled,
         })
     }

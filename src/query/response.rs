@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use warp::http::StatusCode;
 
 use super::execute::Results;
+use super::rows::Statistics;
 use super::timing::Timing;
 use super::{Planned, rows};
 use crate::clickhouse::{self, MAX_THREADS};
@@ -27,20 +28,20 @@ pub(super) fn dry_run(query: &Planned, timing: &Timing) -> Vec<u8> {
     finish(query, timing, br#"{"data":[],"meta":[],"quota_allowance":{}"#.to_vec(), Vec::new)
 }
 
-pub(super) fn success(query: &Planned, timing: &Timing, results: &Results) -> Result<Vec<u8>, clickhouse::Error> {
+pub(super) fn success(query: &Planned, timing: &Timing, results: &Results) -> Result<(Vec<u8>, Statistics), clickhouse::Error> {
     let mut body = Vec::with_capacity(results.bytes() * 2 + 1024);
     body.push(b'{');
-    let rows = rows::write(&mut body, results, &query.plan.columns, query.request.dataset.bare_non_finite)
+    let (rows, statistics) = rows::write(&mut body, results, &query.plan.columns, query.request.dataset.bare_non_finite)
         .map_err(|error| clickhouse::Error::unreadable(&error))?;
     body.extend_from_slice(br#","trace_output":"","quota_allowance":"#);
     body.extend_from_slice(NO_QUOTA.as_bytes());
-    Ok(finish(query, timing, body, || {
+    let body = finish(query, timing, body, || {
         let split = results.split.map(|by| ("split", json!({ "by": by, "steps": results.parts.len() })));
         [("result_rows", json!(rows)), ("result_cols", json!(query.plan.columns.len()))]
             .into_iter()
-            .chain(split)
-            .collect()
-    }))
+            .chain(split).collect()
+    });
+    Ok((body, statistics))
 }
 
 pub(super) fn failure(query: &Planned, timing: &Timing, error: &clickhouse::Error) -> ApiError {

@@ -33,10 +33,10 @@ struct Meta<'r> {
 }
 
 #[derive(Default, Deserialize)]
-struct Statistics {
-    elapsed: f64,
+pub(super) struct Statistics {
+    pub(super) elapsed: f64,
     rows_read: u64,
-    bytes_read: u64,
+    pub(super) bytes_read: u64,
 }
 
 #[derive(Serialize)]
@@ -72,13 +72,13 @@ pub(super) fn count(result: &[u8]) -> serde_json::Result<u64> {
     serde_json::from_slice(result).map(|Counted { rows }| rows)
 }
 
-/// Appends the fields to an open object that has none yet, and returns the number of rows.
+/// Appends the fields to an open object that has none yet, and returns the number of rows and what they cost.
 pub(super) fn write(
     out: &mut Vec<u8>,
     results: &Results,
     names: &[String],
     bare_non_finite: bool,
-) -> Result<usize, Box<dyn Error>> {
+) -> Result<(usize, Statistics), Box<dyn Error>> {
     let mut result = read(results)?;
     if result.meta.len() != names.len() {
         return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
@@ -106,7 +106,7 @@ pub(super) fn write(
     write_field(out, "meta", &result.meta);
     let Statistics { elapsed, rows_read: rows, bytes_read: bytes } = result.statistics;
     write_field(out, "profile", &Profile { blocks: 0, bytes, progress_bytes: bytes, rows, elapsed });
-    Ok(result.data.len())
+    Ok((result.data.len(), result.statistics))
 }
 
 /// Appends a field to an open object that has some.

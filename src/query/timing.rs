@@ -11,7 +11,7 @@ pub(super) struct Timing {
     /// Unix seconds.
     pub(super) started_at: i64,
     pub(super) is_mql: bool,
-    start: Instant,
+    pub(super) start: Instant,
     /// Each step with the milliseconds from the start to its end.
     marks: Vec<(&'static str, u128)>,
 }

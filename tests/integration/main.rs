@@ -8,6 +8,7 @@ mod ingest;
 mod kafka;
 mod messages;
 mod migrate;
+mod query_log;
 mod relay;
 mod snql;
 mod values;

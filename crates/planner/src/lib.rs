@@ -26,6 +26,7 @@ mod resolve;
 mod selection;
 mod split;
 pub mod sql;
+mod summary;
 mod validate;
 
 pub use conditions::conjuncts;
@@ -33,5 +34,6 @@ pub use context::Context;
 pub use explain::Step;
 pub use logical::{promote_keys, substitute};
 pub use optimization::Optimization;
-pub use plan::{DEFAULT_LIMIT, Input, MAX_LIMIT, Plan, Read, explain, plan};
+pub use plan::{DEFAULT_LIMIT, Input, MAX_LIMIT, Plan, Read, explain, plan, summarize};
 pub use split::{Piece, Split, Windows};
+pub use summary::Summary;

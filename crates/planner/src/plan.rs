@@ -1,5 +1,7 @@
 //! The driver: runs the stages over a query, and sums up the result.
 
+use std::cell::RefCell;
+
 use nitrox_language::{Arena, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
 use serde_json::Value;
 
@@ -10,7 +12,7 @@ use crate::logical::Logical;
 use crate::physical::Select;
 use crate::resolve::{self, Expanded, Exports};
 use crate::split::{self, Split};
-use crate::{join, logical, physical, selection, sql, validate};
+use crate::{Summary, join, logical, physical, selection, sql, validate};
 
 /// Rows returned where a query sets no `LIMIT`.
 pub const DEFAULT_LIMIT: u64 = 1000;
@@ -49,20 +51,44 @@ pub struct Read {
 
 /// An error can be placed in the query's text with [`Error::position`].
 pub fn plan(catalog: &Catalog<'_>, input: Input<'_>, context: Context<'_>) -> Result<Plan> {
-    run(catalog, input, context, None).map(|(plan, _)| plan)
+    run(catalog, input, context, false, Plan::of)
 }
 
 /// Like [`plan`], with the steps that led to the plan.
 pub fn explain(catalog: &Catalog<'_>, input: Input<'_>, context: Context<'_>) -> Result<(Plan, Vec<Step>)> {
-    run(catalog, input, context, Some(Vec::new()))
+    run(catalog, input, context, true, |planner, select| {
+        (Plan::of(planner, select), planner.steps.as_ref().map(RefCell::take).unwrap_or_default())
+    })
 }
 
-fn run(
+pub fn summarize(catalog: &Catalog<'_>, input: Input<'_>, context: Context<'_>) -> Result<Summary> {
+    run(catalog, input, context, false, |planner, select| {
+        let mut summary = Summary::default();
+        summary.add(planner.catalog, &select);
+        summary
+    })
+}
+
+impl Plan {
+    fn of<'a>(planner: &Planner<'a>, mut select: Select<'a>) -> Self {
+        let split = split::apply(planner, &mut select);
+        Self {
+            sql: sql::statement(&select),
+            columns: select.clauses().select.iter().map(|output| output.name.to_owned()).collect(),
+            reads: select.reads(),
+            split,
+        }
+    }
+}
+
+/// Runs every stage. `keep` takes what is wanted of the result, before its arena goes.
+fn run<T>(
     catalog: &Catalog<'_>,
     input: Input<'_>,
     context: Context<'_>,
-    steps: Option<Vec<Step>>,
-) -> Result<(Plan, Vec<Step>)> {
+    records_steps: bool,
+    keep: impl for<'a> FnOnce(&Planner<'a>, Select<'a>) -> T,
+) -> Result<T> {
     let (arena, dataset) = (Arena::with_capacity(16 << 10), context.dataset);
     let (mut query, bytes) = match input {
         Input::Snql(text) => (snql::parse_query(&arena, text)?, text.len()),
@@ -80,16 +106,8 @@ fn run(
     }
 
     let mut planner = Planner::new(&arena, catalog, context, bytes);
-    planner.steps = steps.map(Into::into);
-    let (mut select, _) = plan_query(&planner, query)?;
-    let split = split::apply(&planner, &mut select);
-    let plan = Plan {
-        sql: sql::statement(&select, bytes * 2),
-        columns: select.clauses().select.iter().map(|output| output.name.to_owned()).collect(),
-        reads: select.reads(),
-        split,
-    };
-    Ok((plan, planner.steps.map(|steps| steps.into_inner()).unwrap_or_default()))
+    planner.steps = records_steps.then(RefCell::default);
+    plan_query(&planner, query).map(|(select, _)| keep(&planner, select))
 }
 
 fn plan_query<'a>(planner: &Planner<'a>, query: Query<'a>) -> Result<(Select<'a>, Exports<'a>)> {

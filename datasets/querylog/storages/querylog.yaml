@@ -7,14 +7,15 @@ table:
   order_by: [dataset, referrer, toStartOfDay(timestamp), request_id]
   ttl: timestamp + toIntervalDay(30)
   settings: { index_granularity: 8192, min_bytes_for_wide_part: 10000000, ttl_only_drop_parts: 1 }
+records_queries: true
 stream: { topic: snuba-queries, consumer_group: snuba-consumers }
 columns:
   request_id: { type: UUID, from: request.id, codec: NONE }
   request_body: { type: String, from: rawJSON(request.body), codec: LZ4HC(0) }
   referrer: { type: LowCardinality(String), from: request.referrer }
   dataset: LowCardinality(String)
-  projects: { type: Array(UInt64), index: bloom_filter }
-  organization: Nullable(UInt64)
+  projects: { type: Array(UInt64), from: "coalesce(projects, tenants.project_id)", index: bloom_filter }
+  organization: { type: Nullable(UInt64), from: "coalesce(organization, toUInt64OrNull(tenant_ids.organization_id))" }
   timestamp: { type: DateTime, from: timing.timestamp, codec: [T64, ZSTD(1)] }
   duration_ms: { type: UInt32, from: timing.duration_ms }
   status: LowCardinality(String)

@@ -52,6 +52,9 @@ pub(crate) struct Storage {
     /// How a message is laid out, and which messages make no row.
     #[serde(default)]
     pub(crate) message: Message,
+    /// With `--record-queries`, give this storage a message about each request to the query API.
+    #[serde(default)]
+    pub(crate) records_queries: bool,
     /// Where in Kafka the messages are. Without it they can only be posted over HTTP.
     pub(crate) stream: Option<Stream>,
 }

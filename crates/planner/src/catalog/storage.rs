@@ -21,6 +21,8 @@ pub struct Storage<'a> {
     /// Columns whose conditions are worth testing before other columns are read, best first.
     pub prewhere: &'a [&'a str],
     pub query_settings: &'a [(&'a str, &'a str)],
+    /// Whether it takes the query log.
+    pub records_queries: bool,
     pub rollup: Option<Rollup<'a>>,
 }
 

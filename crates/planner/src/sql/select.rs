@@ -11,8 +11,8 @@ use super::Printer;
 use crate::physical::{From, Input, JoinKind, Select, TableRead};
 use crate::validate::Draft;
 
-pub(crate) fn statement(select: &Select<'_>, likely_bytes: usize) -> String {
-    let mut out = Printer::with_capacity(likely_bytes);
+pub(crate) fn statement(select: &Select<'_>) -> String {
+    let mut out = Printer::with_capacity(2048);
     print(&mut out, select, false);
     out.finish()
 }

@@ -121,7 +121,7 @@ fn check<'a>(
         let own = ["kind", "name", "description", "merge_of", "filter", "prewhere", "query_settings"];
         refuse(&|key| own.contains(&key), "a merge reads the tables of other storages");
     } else if spec.rollup_of.is_some() {
-        refuse(&|key| !["message", "stream", "filter"].contains(&key), "a rollup's rows come from its source");
+        refuse(&|key| !["message", "stream", "filter", "records_queries"].contains(&key), "a rollup's rows come from its source");
     } else {
         refuse(&|key| !["where", "names", "granularities"].contains(&key), "the storage is no rollup");
     }
@@ -157,6 +157,7 @@ fn check<'a>(
         columns,
         filter: conditions("filter", spec.filter.as_slice()),
         r#final: spec.r#final,
+        records_queries: spec.records_queries,
         assumptions: conditions("assume", &spec.assume),
         prewhere: cx.names(&spec.prewhere),
         query_settings: cx.arena.alloc_slice_fill_iter(spec.query_settings.iter().map(|(name, value)| match value {
