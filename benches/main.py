@@ -16,6 +16,7 @@ from ingestion import Drain, drain, median_drain
 from kafka import Backlog, Kafka
 from options import Options, parse_options
 from processes import BenchmarkError, Contender
+from rules import measure_rules
 from support import narrow
 from workload import Kind
 from yardstick import json_loads_rate
@@ -91,6 +92,9 @@ def run(options: Options) -> None:
         kafka.create_topics(
             name for kind in options.kinds for name in (kind.topic, *kind.output_topics)
         )
+        if options.rules:
+            load_rows("standard", options, kafka, clickhouse)
+            return measure_rules(options, clickhouse)
         for size in options.sizes:
             if options.consumers:
                 measure_ingestion(size, options, kafka, clickhouse)

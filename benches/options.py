@@ -18,6 +18,8 @@ class Options:
     sizes: list[str]
     kinds: list[Kind]
     queries: list[Query]
+    # Measure optimizations on many errors, in the place of everything else.
+    rules: bool
     seed: int
     repeats: int
     runs: int
@@ -37,7 +39,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--nitrox", metavar="PATH", default="nitrox", help="measure this binary; build nothing")
-    add("--only", choices=["ingestion", "queries"], help="measure one part")
+    add("--only", choices=["ingestion", "queries", "rules"], help="measure one part, or rules")
     add("--size", choices=SIZES, help="measure at one size")
     kinds = [kind.name for kind in KINDS]
     add("--kind", choices=kinds, action="append", help="load only this stream; repeatable")
@@ -65,13 +67,16 @@ def parse_options() -> Options:
             parser.error(f"no query matches {pattern!r}; there are {names}")
     chosen = [q for q in queries if any(fnmatchcase(q.name, each) for each in patterns)]
 
+    kinds = ["errors"] if args.only == "rules" else args.kind
+
     return Options(
         nitrox=args.nitrox,
         consumers=[] if args.only == "queries" else contenders("consumer", args.peer_consumer),
         apis=contenders("api", args.peer_api),
         sizes=[args.size] if args.size else list(SIZES),
-        kinds=[kind for kind in KINDS if not args.kind or kind.name in args.kind],
+        kinds=[kind for kind in KINDS if not kinds or kind.name in kinds],
         queries=[] if args.only == "ingestion" else chosen,
+        rules=args.only == "rules",
         seed=args.seed,
         repeats=args.repeats,
         runs=args.runs,
