@@ -29,33 +29,35 @@ WIDE = (
     f"{NARROW}, title, message, culprit, release, environment, user, tags.key, tags.value, "
     "contexts.key, contexts.value, exception_stacks.value, exception_frames.filename"
 )
+SHARED = "event_id, title, message, release, user, tags.key, tags.value, contexts.value"
+BY_RELEASE = "ORDER BY release DESC LIMIT 50"
 NEWEST = "ORDER BY timestamp DESC, event_id DESC LIMIT 50"
 # Each with its entity, columns, further condition and ending, and the rules that concern it.
 CASES = {
-    "newest, 4 columns": ("events", NARROW, "", NEWEST, SPLITTERS),
-    "newest, 16 columns": ("events", WIDE, "", NEWEST, SPLITTERS),
+    "newest, 4 columns": ("events", NARROW, "", NEWEST, ("time_split",)),
+    "newest, 16 columns": ("events", WIDE, "", NEWEST, ("time_split",)),
     "newest, 16 columns, with a common tag": (
         "events",
         WIDE,
         "AND tags[browser.name] = 'Safari'",
         NEWEST,
-        SPLITTERS,
+        ("time_split",),
     ),
     "newest, 16 columns, nothing matches": (
         "events",
         WIDE,
         "AND message LIKE '%no such text%'",
         NEWEST,
-        SPLITTERS,
+        ("time_split",),
     ),
     "newest errors and transactions": (
         "discover",
-        "event_id, title, message, release, user, tags.key, tags.value, contexts.value",
+        SHARED,
         "",
         NEWEST,
         SPLITTERS,
     ),
-    "by release, 16 columns": ("events", WIDE, "", "ORDER BY release DESC LIMIT 50", SPLITTERS),
+    "errors and transactions by release": ("discover", SHARED, "", BY_RELEASE, SPLITTERS),
     "count with a rare tag": ("events", "count()", "AND tags[order] = '7'", "", ("hash_index",)),
     "count with a common tag": (
         "events",

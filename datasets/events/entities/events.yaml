@@ -4,7 +4,8 @@ storages: [errors_ro, errors]
 time_column: timestamp
 tenant_columns: [project_id]
 include: [sentry_basics, sentry_event_fields, sentry_device_flags]
-split: [time, columns]
+# Not by columns: on one table, ClickHouse itself puts off reading those that it can.
+split: [time]
 omit: [hierarchical_hashes]
 columns:
   transaction: { as: transaction_name }

@@ -43,7 +43,7 @@ pub(crate) struct Column {
     /// column, and unless it has a `from`, the key's value fills it.
     pub(crate) promoted_from: Option<String>,
     /// For a key/value column of strings: keep an indexed hash of each pair, which speeds up
-    /// filters like `tags[k] = 'v'`.
+    /// filters like `tags[k] = 'v'`. Where a row repeats a key, such a filter then looks at every pair.
     #[serde(default)]
     pub(crate) hash_index: bool,
     /// For a nested column of two fields: store its pairs sorted by key, then by value.

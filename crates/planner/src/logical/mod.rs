@@ -5,6 +5,7 @@ mod absent_names;
 mod array_comparisons;
 mod definitions;
 mod granularity;
+mod hash_index;
 mod presentation;
 mod promoted_keys;
 mod states;
@@ -36,7 +37,7 @@ impl<'a> Logical<'a> {
 pub(crate) type Rule = for<'a> fn(&Planner<'a>, &Storage<'a>, &mut Draft<'a>) -> Result<()>;
 
 /// The first three need the entity's names and types. `definitions` trades those for the storage's.
-const RULES: [(&str, Rule); 8] = [
+const RULES: [(&str, Rule); 9] = [
     ("absent_names", absent_names::apply),
     ("time_literals", time_literals::apply),
     ("array_comparisons", array_comparisons::apply),
@@ -44,6 +45,7 @@ const RULES: [(&str, Rule); 8] = [
     ("states", states::apply),
     ("granularity", granularity::apply),
     ("promoted_keys", promoted_keys::apply),
+    ("hash_index", hash_index::apply),
     ("presentation", presentation::apply),
 ];
 

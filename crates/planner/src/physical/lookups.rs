@@ -41,6 +41,6 @@ pub(crate) fn value_at<'a>(arena: &'a Arena, [keys, values]: [Expr<'a>; 2], key:
 }
 
 /// One array of a nested column.
-pub(super) fn array<'a>(arena: &'a Arena, column: &str, part: &str) -> Expr<'a> {
+pub(crate) fn array<'a>(arena: &'a Arena, column: &str, part: &str) -> Expr<'a> {
     Expr::Column(arena.text(&[column, ".", part].concat()))
 }

@@ -4,7 +4,6 @@ mod array_index;
 mod array_pairs;
 mod assumptions;
 mod casts;
-mod hash_index;
 pub(crate) mod lookups;
 mod prewhere;
 mod select;
@@ -20,13 +19,12 @@ use crate::plan::Read;
 use crate::selection::Routed;
 
 /// The later ones replace what the earlier ones look for: casts, `arrayJoin` and subscripts.
-const RULES: [(&str, Option<Optimization>, Rule); 7] = [
+const RULES: [(&str, Option<Optimization>, Rule); 6] = [
     ("casts", Some(Optimization::Casts), casts::apply),
     ("assumptions", Some(Optimization::Assumptions), assumptions::apply),
     ("slice_first", Some(Optimization::SliceFirst), slice_first::apply),
     ("array_index", Some(Optimization::ArrayIndex), array_index::apply),
     ("array_pairs", None, array_pairs::apply),
-    ("hash_index", Some(Optimization::HashIndex), hash_index::apply),
     ("lookups", None, lookups::apply),
 ];
 
