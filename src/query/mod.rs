@@ -57,7 +57,12 @@ struct Planned {
 }
 
 impl Queries {
-    pub(crate) fn new(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, options: Options, log: Option<Arc<Log>>) -> Self {
+    pub(crate) fn new(
+        datasets: &'static Datasets,
+        clickhouse: Arc<ClickHouse>,
+        options: Options,
+        log: Option<Arc<Log>>,
+    ) -> Self {
         Self { datasets, clickhouse, options, log }
     }
 

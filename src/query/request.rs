@@ -102,14 +102,7 @@ impl Request {
             .map(optimizations)
             .collect::<Result<Vec<_>, _>>()?
             .concat();
-        Ok(Self {
-            body,
-            bytes: bytes.len(),
-            language,
-            dataset,
-            referrer,
-            disabled,
-        })
+        Ok(Self { body, bytes: bytes.len(), language, dataset, referrer, disabled })
     }
 
     pub(super) fn flag(&self, key: &str) -> bool {

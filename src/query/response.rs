@@ -28,18 +28,24 @@ pub(super) fn dry_run(query: &Planned, timing: &Timing) -> Vec<u8> {
     finish(query, timing, br#"{"data":[],"meta":[],"quota_allowance":{}"#.to_vec(), Vec::new)
 }
 
-pub(super) fn success(query: &Planned, timing: &Timing, results: &Results) -> Result<(Vec<u8>, Statistics), clickhouse::Error> {
+pub(super) fn success(
+    query: &Planned,
+    timing: &Timing,
+    results: &Results,
+) -> Result<(Vec<u8>, Statistics), clickhouse::Error> {
     let mut body = Vec::with_capacity(results.bytes() * 2 + 1024);
     body.push(b'{');
-    let (rows, statistics) = rows::write(&mut body, results, &query.plan.columns, query.request.dataset.bare_non_finite)
-        .map_err(|error| clickhouse::Error::unreadable(&error))?;
+    let (rows, statistics) =
+        rows::write(&mut body, results, &query.plan.columns, query.request.dataset.bare_non_finite)
+            .map_err(|error| clickhouse::Error::unreadable(&error))?;
     body.extend_from_slice(br#","trace_output":"","quota_allowance":"#);
     body.extend_from_slice(NO_QUOTA.as_bytes());
     let body = finish(query, timing, body, || {
         let split = results.split.map(|by| ("split", json!({ "by": by, "steps": results.parts.len() })));
         [("result_rows", json!(rows)), ("result_cols", json!(query.plan.columns.len()))]
             .into_iter()
-            .chain(split).collect()
+            .chain(split)
+            .collect()
     });
     Ok((body, statistics))
 }

@@ -37,14 +37,18 @@ impl Summary {
                 Expr::Literal(Literal::Int(number)) => serde_json::Number::from_i128(*number).into(),
                 other => Value::from(other.as_str()),
             });
-            self.tenants.entry(comparison.left.column().unwrap_or_default().to_owned()).or_insert_with(|| values.collect());
+            self.tenants
+                .entry(comparison.left.column().unwrap_or_default().to_owned())
+                .or_insert_with(|| values.collect());
         }
-        self.range = self.range.take().into_iter().chain(table.range.clone()).max_by_key(|range| range.end - range.start);
+        self.range =
+            self.range.take().into_iter().chain(table.range.clone()).max_by_key(|range| range.end - range.start);
 
         let conditions = || table.tenants.conditions().iter().chain(&table.prewhere).chain(&clauses.filter).copied();
         let named = |column: Expr<'_>| format!("{}.{}", table.name, column.column().unwrap_or_default());
         let is_of_pairs = |column: &Expr<'_>| {
-            let group = column.column().and_then(|name| catalog.storages[table.read.storage].column(name.split_once('.')?.0));
+            let group =
+                column.column().and_then(|name| catalog.storages[table.read.storage].column(name.split_once('.')?.0));
             group.is_some_and(|group| matches!(group.ty, Type::Nested([("key", _), ..])))
         };
         let joins = clauses.exprs().flat_map(Expr::walk).filter(|node| matches!(node.call(), Some(("arrayJoin", _))));

@@ -19,7 +19,8 @@ use crate::metrics::Counter;
 use crate::runtime::{self, Stop, lock};
 use crate::{Datasets, Writer};
 
-static DROPPED: Counter = Counter::new("nitrox_query_log_dropped_total", "Requests that the query log lacks, by reason.");
+static DROPPED: Counter =
+    Counter::new("nitrox_query_log_dropped_total", "Requests that the query log lacks, by reason.");
 
 const MAX_QUEUED_BYTES: usize = 16 << 20;
 /// How long entries gather before they are stored together.

@@ -17,11 +17,14 @@ const MOST_HASHES: usize = 50;
 
 pub(super) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mut Draft<'a>) -> Result<()> {
     let (arena, by_hash) = (planner.arena, planner.allows(Optimization::HashIndex));
-    draft.clauses.map_filter(|condition| condition.transform_down(arena, &mut |node| Ok(on_pairs(arena, storage, node, by_hash))))
+    draft.clauses.map_filter(|condition| {
+        condition.transform_down(arena, &mut |node| Ok(on_pairs(arena, storage, node, by_hash)))
+    })
 }
 
 fn on_pairs<'a>(arena: &'a Arena, storage: &Storage<'a>, node: Expr<'a>, by_hash: bool) -> Option<Expr<'a>> {
-    let comparison = Comparison::of(node).filter(|found| found.is_membership() || matches!(found.operator, "equals" | "notEquals"))?;
+    let comparison = Comparison::of(node)
+        .filter(|found| found.is_membership() || matches!(found.operator, "equals" | "notEquals"))?;
     let (subscript, values) = (looked_up(comparison.left)?, comparison.operands());
     let hashes = Expr::Column(storage.column(subscript.column).filter(|column| !column.absent_is_null)?.hash_index?);
     // The empty string is also what an absent key reads as.
@@ -40,8 +43,12 @@ fn on_pairs<'a>(arena: &'a Arena, storage: &Storage<'a>, node: Expr<'a>, by_hash
         }
         _ => {
             let is_key = arena.call("equals", &[Expr::Variable(KEY), Expr::string(subscript.key)]);
-            let matches = arena.lambda(&[KEY, VALUE], arena.call("and", &[is_key, arena.one_of(Expr::Variable(VALUE), values)]));
-            arena.call("arrayExists", &[matches, array(arena, subscript.column, "key"), array(arena, subscript.column, "value")])
+            let matches =
+                arena.lambda(&[KEY, VALUE], arena.call("and", &[is_key, arena.one_of(Expr::Variable(VALUE), values)]));
+            arena.call(
+                "arrayExists",
+                &[matches, array(arena, subscript.column, "key"), array(arena, subscript.column, "value")],
+            )
         }
     };
     Some(if comparison.is_negated() { arena.call("not", &[has_pair]) } else { has_pair })
