@@ -86,11 +86,22 @@ impl<'f, 'a> Reader<'f, 'a> {
             .enumerate()
             .map(|(index, part)| if index == 0 { part } else { part.split_once(']').map_or(part, |(_, after)| after) });
         let reading = if outside_brackets.flat_map(str::chars).any(|c| c.is_whitespace() || "()'".contains(c)) {
-            expression::parse(self.cx, at, text).and_then(|expr| self.expression(at, text, expr, start))
+            self.parse(at, text).and_then(|expr| self.expression(at, text, expr, start))
         } else {
             at.check(text, self.path(text, None, start))
         };
         reading.unwrap_or(UNREAD)
+    }
+
+    fn parse(&self, at: At<'a>, text: &'a str) -> Option<Expr<'a>> {
+        let stop = snql::parse_expression(self.cx.arena, text).err().and_then(|error| error.span(text));
+        match stop.and_then(|stop| text.get(stop.start..=stop.start)) {
+            Some(sign @ "$") => {
+                let error = Error::new("a path in an expression cannot start at `$`").at(sign);
+                at.check(text, Err(error.hint("give it a name under `message.names`".to_owned())))
+            }
+            _ => expression::parse(self.cx, at, text),
+        }
     }
 
     fn path(&self, text: &'a str, last_key: Option<&'a str>, start: Start) -> Result<Reading<'a>> {

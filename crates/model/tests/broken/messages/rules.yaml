@@ -9,6 +9,7 @@ message:
     - { require: site > 0, skip_if: site = 1 }
     - skip_if: site ==
     - replacement_if: click.undo
+    - require: $.version = 2
     - skip: site = 2
 columns:
   site: UInt64
