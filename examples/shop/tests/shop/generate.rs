@@ -18,6 +18,7 @@ pub(crate) enum Storage {
     Daily,
 }
 
+const QUARTER: i64 = 900;
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
 /// 2024-01-30, a Tuesday. The days from there span two months, and so two partitions.
@@ -36,6 +37,14 @@ const AGGREGATES: &[(&str, Storage)] = &[
     ("avgIf(items, notEquals(status, 'paid'))", Daily),
     ("uniqExact(status)", Daily),
     ("max(toDate(placed_at))", Daily),
+    ("uniq(customer)", Daily),
+    ("uniqIf(customer, equals(status, 'paid'))", Daily),
+    ("max(total)", Daily),
+    ("avg(total)", Daily),
+    ("quantileExact(0.5)(items)", Daily),
+    ("quantilesExact(0.1, 0.9)(items)", Daily),
+    ("min(total)", Hourly),
+    ("maxIf(total, equals(attributes[channel], 'web'))", Hourly),
     ("sum(points)", Hourly),
     ("avg(points)", Hourly),
     ("sumIf(total, gift)", Hourly),
@@ -45,13 +54,14 @@ const AGGREGATES: &[(&str, Storage)] = &[
     ("min(deliver_on)", Hourly),
     ("uniq(country)", Raw),
     ("sumIf(items, isNull(country))", Raw),
-    ("max(total)", Raw),
+    ("max(items)", Raw),
+    ("uniqIf(customer, gift)", Raw),
     ("min(placed_at)", Raw),
     ("sumIf(items, gift)", Raw),
     ("sum(items * points)", Raw),
     ("countIf(greater(total, 100))", Raw),
     ("uniqExact(items)", Raw),
-    ("quantileExact(0.5)(items)", Raw),
+    ("quantileExactLow(0.5)(items)", Raw),
 ];
 
 const KEYS: &[(&str, Storage)] = &[
@@ -96,12 +106,13 @@ const TENANTS: [&str; 4] = ["shop = 'acme'", "shop = 'zenith'", "shop IN ('acme'
 
 pub(crate) fn order(random: &mut Rng) -> Value {
     // Most are at the very edge of an hour or a day, where a wrong bound would show.
-    let span = pick(random, &[1, HOUR, DAY]);
+    let span = pick(random, &[1, QUARTER, HOUR, DAY]);
     let millisecond = (START + random.i64(0..=DAYS * DAY / span) * span) * 1000 + pick(random, &[-1, 0, 0, 1, 999]);
     let attributes = [json!({ "channel": "web" }), json!({ "channel": "app", "coupon": "X" }), json!({})];
     json!({
         "shop": pick(random, &["acme", "acme", "zenith", "o'neil"]),
         "placed_at": Timestamp::from_millisecond(millisecond).unwrap().to_string(),
+        "customer": random.bool().then(|| random.u8(..40)),
         "status": pick(random, &["paid", "paid", "refunded", "failed"]),
         "total": format!("{}.{:02}", random.i32(-50..200), random.u8(..100)),
         "items": pick(random, &[0, 1, 2, 3, u16::MAX]),
@@ -153,6 +164,22 @@ pub(crate) fn query(random: &mut Rng) -> Query {
     let time = format!("{} AS time WHERE", granularity.map(bucket).unwrap_or_default());
     let of_storage = format!("MATCH STORAGE(orders) {}", clauses.replace("time WHERE", &time));
     Query { of_entity: format!("MATCH (orders) {clauses}"), of_storage, aggregates, storage: needed }
+}
+
+/// A query of `sales`, and the seconds of the longest granularity that answers it, if any does.
+pub(crate) fn sales_query(random: &mut Rng) -> (String, Option<i64>) {
+    const AGGREGATES: &str = "count(), uniq(customer), min(points), max(total), avg(items), quantileExact(0.5)(total)";
+    let width = pick(random, &[60, QUARTER, 2 * QUARTER, HOUR, 5 * HOUR, DAY, 2 * DAY]);
+    let mut bound = |days| START + random.i64(days) * DAY + pick(random, &[0, 0, 0, HOUR, QUARTER, 60]);
+    let bounds = [bound(0..3), bound(3..DAYS)];
+    let [start, end] = bounds.map(|seconds| Timestamp::from_second(seconds).unwrap());
+    let (status, tenant) = (pick(random, &["paid", "paid", "paid", "failed"]), pick(random, &TENANTS));
+    let query = format!(
+        "MATCH (sales) SELECT {AGGREGATES} BY time WHERE {tenant} AND status = '{status}' \
+        AND placed_at >= toDateTime('{start}') AND placed_at < toDateTime('{end}') ORDER BY time GRANULARITY {width}"
+    );
+    let fits = |level: &i64| status == "paid" && bounds.iter().chain([&width]).all(|seconds| seconds % level == 0);
+    (query, [DAY, HOUR, QUARTER].into_iter().find(fits))
 }
 
 fn bucket(seconds: i64) -> String {

@@ -78,18 +78,16 @@ fn a_time_that_no_bucket_can_hold_is_counted_in_no_other() {
     let api = SHOP.database().migrated().api();
     // In 32 bits, these would wrap around to 2024-01-02 and to 2096.
     let at = |time: &str| {
-        order("acme")
-            .as_object()
-            .cloned()
-            .into_iter()
-            .flatten()
-            .chain([("placed_at".to_owned(), json!(time))])
-            .collect::<Value>()
+        let mut order = order("acme");
+        (order["status"], order["placed_at"]) = (json!("paid"), json!(time));
+        order
     };
-    api.ingest("orders", [order("acme"), at("2160-02-08T10:00:00Z"), at("1960-01-01T00:00:00Z")]);
+    api.ingest("orders", ["2024-01-02T00:00:00Z", "2160-02-08T10:00:00Z", "1960-01-01T00:00:00Z"].map(at));
     for (start, end, count) in [(2024, 2025, 1), (2090, 2100, 0), (1970, 1971, 0), (1950, 2200, 3)] {
         let range = format!("placed_at >= toDateTime('{start}-01-01') AND placed_at < toDateTime('{end}-01-01')");
-        let query = format!("MATCH (orders) SELECT count() WHERE shop = 'acme' AND {range}");
-        assert_eq!(api.rows("orders", &query), json!([[count]]), "{start}");
+        for entity in ["orders", "sales"] {
+            let query = format!("MATCH ({entity}) SELECT count() WHERE shop = 'acme' AND status = 'paid' AND {range}");
+            assert_eq!(api.rows("orders", &query), json!([[count]]), "{query}");
+        }
     }
 }

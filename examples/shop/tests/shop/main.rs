@@ -2,6 +2,7 @@
 
 mod generate;
 mod ingestion;
+mod relationships;
 mod rollups;
 
 use nitrox_testkit::Nitrox;

@@ -7,3 +7,5 @@ columns:
   channel: { type: String, as: "attributes[channel]" }
 functions:
   gift_rate(): countIf(gift) / count()
+relationships:
+  placed_by: { entity: customers, keys: { shop: shop, customer: id } }

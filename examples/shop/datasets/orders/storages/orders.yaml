@@ -7,6 +7,7 @@ table:
 columns:
   shop: String
   placed_at: DateTime64(3)
+  customer: { type: Nullable(UInt64), description: Null for a guest. }
   status: Enum8('paid' = 1, 'refunded' = 2, 'failed' = 3)
   total: Decimal(12, 2)
   items: { type: UInt16, missing: 1 }

@@ -14,3 +14,7 @@ columns:
   items: { type: UInt64, from: sum(items) }
   gifts: { type: UInt64, from: sum(gifts) }
   web_orders: { type: UInt64, from: "sumIf(orders, equals(channel, 'web'))" }
+  buyers: { from: uniq(buyers) }
+  largest: { from: max(largest) }
+  mean: { from: avg(mean) }
+  median_items: { from: quantileExact(0.5)(median_items) }

@@ -18,3 +18,8 @@ columns:
   points: { type: Int64, from: sum(points) }
   gifts: { type: UInt64, from: countIf(gift) }
   gift_revenue: { type: "Decimal(38, 2)", from: "sumIf(total, gift)" }
+  buyers: { from: uniq(customer) }
+  smallest: { from: min(total) }
+  largest: { from: max(total) }
+  mean: { from: avg(total) }
+  median_items: { from: quantileExact(0.5)(items) }

@@ -1,0 +1,4 @@
+kind: entity
+name: customers
+storages: [customers]
+tenant_columns: [shop]

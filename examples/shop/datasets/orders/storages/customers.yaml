@@ -1,0 +1,11 @@
+kind: storage
+name: customers
+table:
+  engine: ReplacingMergeTree(updated_at)
+  order_by: [shop, id]
+final: true
+columns:
+  shop: String
+  id: UInt64
+  updated_at: DateTime
+  tier: LowCardinality(String)
