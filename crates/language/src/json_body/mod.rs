@@ -74,7 +74,6 @@ pub fn parse_query<'a>(arena: &'a Arena, body: &'a Value, schema: &Schema<'a>, n
         group_by,
         array_join: each(&body.get("arrayjoin"), |item| item.text().map(Expr::Column))?,
         filter,
-        deferred: Vec::new(),
         having: each(&body.get("having"), |item| reader.condition(item))?,
         // `["f", ["x"]]` could also be the column `f` and something that is no expression.
         order_by: match order_by.value.get(1).and_then(Value::as_array) {
@@ -90,6 +89,7 @@ pub fn parse_query<'a>(arena: &'a Arena, body: &'a Value, schema: &Schema<'a>, n
             .as_bool()
             .or(totals.value.as_null().map(|()| false))
             .ok_or_else(|| totals.expected("true or false"))?,
+        ..Clauses::default()
     };
     let sample = body.get("sample").given().map(|field| {
         field.value.as_f64().filter(|sample| *sample > 0.0).ok_or_else(|| field.expected("a positive number"))

@@ -53,7 +53,8 @@ impl<'a> Context<'a> {
         };
         let granularity = rollup.get("granularity");
         let granularity: u32 = granularity.count(1)?.ok_or_else(|| granularity.expected("a number of seconds"))?;
-        let interval = rollup.get("interval").count(granularity.into())?;
+        let interval = rollup.get("interval");
+        let interval = if *interval.value == 0 { None } else { interval.count(granularity.into())? };
         let descending = choice(&rollup.get("orderby"), ["ASC", "DESC"])?;
         if interval.is_some() && descending.is_some() {
             return Err(Error::new("`mql_context.rollup` cannot have both `interval` and `orderby`"));

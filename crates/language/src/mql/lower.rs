@@ -26,6 +26,9 @@ pub(super) fn lower<'a>(
         series.by.retain(|key| seen.insert(*key));
     }
     check_groupings(&formula.series)?;
+    if let Some(outer) = formula.expr.find(&|node| functions::is(node, Kind::Aggregate)) {
+        return Err(Error::new("an aggregate takes one metric and nothing else").near(outer));
+    }
     let lowering = Lowering { arena, context, schema };
     let parts = formula.series.iter().map(|series| lowering.series(series)).collect::<Result<Vec<_>>>()?;
 
@@ -83,6 +86,8 @@ fn as_one_read<'a>(arena: &'a Arena, mut parts: Vec<Part<'a>>) -> Result<(Query<
         let has_rows =
             |condition: &Expr<'a>| arena.call("greater", &[arena.call("countIf", &[*condition]), Expr::int(0)]);
         query.clauses.having = conditions.iter().map(has_rows).collect();
+        // As in a join, a series' total counts the buckets that another lacks.
+        query.clauses.totals_before_having = query.clauses.totals;
     }
     Ok((query, values))
 }

@@ -40,7 +40,6 @@ peg::parser! {
                     group_by,
                     array_join: array_join.unwrap_or_default(),
                     filter: filter.into_iter().collect(),
-                    deferred: Vec::new(),
                     having: having.into_iter().collect(),
                     order_by: order_by.unwrap_or_default(),
                     limit_by,
@@ -48,6 +47,7 @@ peg::parser! {
                     offset: offset.unwrap_or(0),
                     granularity,
                     totals: totals.unwrap_or(false),
+                    ..Clauses::default()
                 };
                 Query { source, clauses }
             }
