@@ -2,7 +2,7 @@
 
 use nitrox_language::{Arena, Call, Error, Expr, Result, Type, did_you_mean, functions};
 
-use crate::catalog::Entity;
+use crate::catalog::{Entity, Meaning};
 
 /// The names that a query's source offers.
 pub(super) struct Scope<'s, 'a> {
@@ -73,7 +73,8 @@ pub(crate) fn in_entity(entity: &Entity<'_>, expr: Expr<'_>, joined: &[Expr<'_>]
         (Expr::Subscript(_), ty) if ty.keyed_value().is_none() => {
             Err(Error::new(format!("`{name}` has no keys: it is {ty}")).at(name))
         }
-        (Expr::Column(_), Type::Nested(parts)) if !joined.contains(&expr) => {
+        // ClickHouse reads a stored group as an array of tuples.
+        (Expr::Column(_), Type::Nested(parts)) if field.meaning != Meaning::Stored && !joined.contains(&expr) => {
             Err(Error::new(format!("`{name}` is a group of arrays"))
                 .at(name)
                 .hint(parts.first().map(|(part, _)| format!("name one, such as `{name}.{part}`"))))
