@@ -1,6 +1,7 @@
 //! The driver: runs the stages over a query, and sums up the result.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 
 use nitrox_language::{Arena, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
 use serde_json::Value;
@@ -146,15 +147,9 @@ fn plan_over<'a>(
 ) -> Result<(Select<'a>, Exports<'a>)> {
     let (mut visible, mut inputs) = (resolve::Visible::new(), Vec::new());
     for part in parts {
-        let is_key = |output: &&Output<'a>| part.clauses.group_by.contains(&output.expr);
-        let keys: Vec<_> = part
-            .clauses
-            .select
-            .iter()
-            .filter(|_| !inputs.is_empty())
-            .filter(is_key)
-            .map(|output| output.name)
-            .collect();
+        let grouped: HashSet<_> = part.clauses.group_by.iter().filter(|_| !inputs.is_empty()).collect();
+        let is_key = |output: &&Output<'a>| grouped.contains(&output.expr);
+        let keys: Vec<_> = part.clauses.select.iter().filter(is_key).map(|output| output.name).collect();
         let (mut select, exports) = plan_query(planner, part)?;
         let names = select.rename_columns(planner.subquery_names());
         let pair = |key| Some((*visible.get(&key)?, names[*exports.get(&key)?]));

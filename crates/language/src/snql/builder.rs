@@ -9,6 +9,9 @@ use super::MAX_DEPTH;
 use super::advice::advice;
 use crate::{Aliased, Arena, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error, time};
 
+/// Each use of a variable is looked for among those of the lambdas around it.
+const MOST_VARIABLES: usize = 16;
+
 /// An expression, with what the grammar must remember about how it was written.
 #[derive(Clone, Copy)]
 pub(super) struct Term<'a> {
@@ -165,6 +168,9 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn lambda(&self, variables: &[&'a str], body: Term<'a>) -> Term<'a> {
+        if let Some(extra) = variables.get(MOST_VARIABLES) {
+            self.report(|| Error::new(format!("a lambda can have {MOST_VARIABLES} variables")).at(extra));
+        }
         self.node(self.arena.lambda(variables, self.value(body)), &[body], variables[0])
     }
 

@@ -1,6 +1,6 @@
 //! Moves the largest expressions that read one side into that side, and leaves their names behind.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use nitrox_language::{Clauses, Error, Expr, Output, Result, functions};
 
@@ -69,7 +69,7 @@ pub(super) fn apply<'a>(
     for (side, column) in std::mem::take(&mut outer.array_join).into_iter().filter_map(|column| tree.split(column)) {
         array_joins[side].push(column);
     }
-    let mut pusher = Pusher { planner, tree, exported, keys: outer.group_by.clone() };
+    let mut pusher = Pusher { planner, tree, exported, keys: outer.group_by.iter().copied().collect() };
     let aggregates =
         !outer.group_by.is_empty() || outer.outputs().any(|expr| expr.any(&|node| pusher.is_aggregate(node)));
     outer.map_filter(|condition| pusher.push(condition, Place::Condition))?;
@@ -90,7 +90,7 @@ struct Pusher<'e, 'p, 'a> {
     planner: &'e Planner<'a>,
     tree: &'e Tree<'a>,
     exported: &'e mut [Exported<'p, 'a>],
-    keys: Vec<Expr<'a>>,
+    keys: HashSet<Expr<'a>>,
 }
 
 impl<'a> Pusher<'_, '_, 'a> {

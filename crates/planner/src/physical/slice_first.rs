@@ -11,7 +11,7 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draf
     let rewrite = |node: Expr<'a>| {
         let ("arraySlice", [mapped, bounds @ ..]) = node.call()? else { return None };
         let ("arrayMap", [function, arrays @ ..]) = mapped.call()? else { return None };
-        if !bounds.iter().all(|bound| bound.as_int().is_some()) || !functions::is_plain(*function) {
+        if bounds.len() > 2 || !bounds.iter().all(|bound| bound.as_int().is_some()) || !functions::is_plain(*function) {
             return None;
         }
         let slices = arrays.iter().map(|array| arena.call("arraySlice", &[&[*array], bounds].concat()));

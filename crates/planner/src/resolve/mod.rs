@@ -16,6 +16,9 @@ use crate::catalog::Entity;
 use crate::conditions::conjuncts;
 use crate::context::Planner;
 
+/// Each use of a column is looked for among those of `ARRAY JOIN`.
+const MOST_ARRAYS_JOINED: usize = 64;
+
 /// Clauses without aliases.
 pub(crate) struct Expanded<'a> {
     clauses: Clauses<'a>,
@@ -53,7 +56,10 @@ pub(crate) type Visible<'a> = HashMap<Expr<'a>, &'a str>;
 
 impl<'a> Expanded<'a> {
     pub(crate) fn new(planner: &Planner<'a>, mut clauses: Clauses<'a>) -> Result<Self> {
-        order_by_position(&mut clauses)?;
+        if let Some(extra) = clauses.array_join.get(MOST_ARRAYS_JOINED) {
+            return Err(Error::new(format!("ARRAY JOIN can have {MOST_ARRAYS_JOINED} columns")).near(*extra));
+        }
+        order_by_position(planner, &mut clauses)?;
         let renamed = aliases::expand(planner, &mut clauses)?;
         clauses.filter = conjuncts(&clauses.filter);
         Ok(Self { exports: merge_outputs(&mut clauses.select), clauses, renamed })
@@ -119,12 +125,12 @@ impl<'a> Expanded<'a> {
 }
 
 /// Reads `ORDER BY 2` as SQL does.
-fn order_by_position(clauses: &mut Clauses<'_>) -> Result<()> {
+fn order_by_position<'a>(planner: &Planner<'a>, clauses: &mut Clauses<'a>) -> Result<()> {
     for order in &mut clauses.order_by {
         let Some(position) = order.expr.as_int() else { continue };
         let output = usize::try_from(position - 1).ok().and_then(|index| clauses.select.get(index));
         let missing = || Error::new(format!("ORDER BY {position} names no column of the result"));
-        order.expr = output.ok_or_else(missing)?.expr;
+        order.expr = planner.expand(output.ok_or_else(missing)?.expr)?;
     }
     Ok(())
 }
