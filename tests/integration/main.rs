@@ -8,6 +8,7 @@ mod ingest;
 mod kafka;
 mod messages;
 mod migrate;
+mod queries;
 mod query_log;
 mod relay;
 mod snql;
