@@ -7,4 +7,4 @@ absent: [
   symbolicated_in_app, timestamp_ms, sample_weight, isHandled(), notHandled() ]
 columns:
   group_id: { as: "0" }
-  tags[environment]: { as: environment }
+  tags[environment]: { as: "CAST(environment, 'Nullable(String)')" }

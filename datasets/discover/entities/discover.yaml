@@ -8,7 +8,7 @@ include:
 split: [time, columns]
 parts: { column: type, values: { transaction: discover_transactions }, otherwise: discover_events }
 columns:
-  transaction: { as: "CAST(transaction_name, 'LowCardinality(String)')" }
   # Only on errors are these two the same as their columns.
   tags[sentry:user]: { as: "ifNull(user, '')" }
   tags[transaction]: { as: "arrayElement(tags.value, indexOf(tags.key, 'transaction'))" }
+  transaction: { as: transaction_name }

@@ -8,9 +8,9 @@ split: [time]
 columns:
   user: { as: "nullIf(user, '')" }
   timestamp: { as: finish_ts }
-  transaction: { as: message }
-  message: { as: "CAST(transaction_name, 'LowCardinality(String)')" }
-  title: { as: message }
+  transaction: { as: transaction_name }
+  message: { as: transaction_name }
+  title: { as: transaction_name }
   transaction_op: &text { type: Nullable(String) }
   transaction_source: *text
   app_start_type: *text

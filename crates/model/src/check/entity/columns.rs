@@ -113,10 +113,7 @@ impl<'a> Written<'a> {
             (Name::Function(..), ..) => at.name().fail("a function belongs under `functions`"),
             (_, Some(text), None, None, _) => self.definitions.add(name, text, at.key("as")),
             (Name::Column(_), None, Some(_), None, _) | (Name::Column(_), None, None, Some(_), _) => {}
-            (Name::Column(_), None, None, None, Some(ty)) => {
-                let cast = self.scope.cx.format(format_args!("CAST({key}, '{}')", ty.replace('\'', "\\'")));
-                self.definitions.add(name, cast, at.name());
-            }
+            (Name::Column(_), None, None, None, Some(_)) => {}
             _ => return at.fail("a column of an entity has one of `as`, `bucket_of` and `pairs_of`, or only a `type`"),
         }
         self.columns.insert(key, (column, at));
@@ -179,7 +176,9 @@ impl<'a> Written<'a> {
         for (name, (column, at)) in self.columns {
             let bucket = column.bucket_of.as_deref().and_then(|time| bucket(scope, &fields, at.key("bucket_of"), time));
             let pairs = column.pairs_of.as_deref().and_then(|arrays| pairs(scope, at.key("pairs_of"), arrays));
-            fields.extend(bucket.or(pairs).map(|field| (name, Field { name, ..field })));
+            let is_retyped = column.expr.is_none() && column.bucket_of.is_none() && column.pairs_of.is_none();
+            let retyped = is_retyped.then(|| retyped(scope, name, column, at)).flatten();
+            fields.extend(bucket.or(pairs).or(retyped).map(|field| (name, Field { name, ..field })));
             if let Some((keyed, _)) = name.split_once('[') {
                 at.name().check(name, scope.reference(arena.subscript(keyed, "")));
             }
@@ -193,6 +192,14 @@ impl<'a> Written<'a> {
 /// Removes a column, and its arrays if it is nested.
 fn remove(fields: &mut Fields<'_>, name: &str) {
     fields.retain(|field, _| field.split('.').next() != Some(name) && *field != name);
+}
+
+/// The storage's column as another type. Other definitions still see it as it is stored.
+fn retyped<'a>(scope: Scope<'a, 'a>, name: &'a str, column: &'a spec::EntityColumn, at: At<'a>) -> Option<Field<'a>> {
+    let stored = Expr::Column(at.name().check(name, scope.column(name))?.name);
+    let ty = computed_type(scope, column, at, stored);
+    let cast = scope.cx.arena.call("CAST", &[stored, Expr::string(scope.cx.format(format_args!("{ty}")))]);
+    Some(Field { name, ty, meaning: Meaning::Computed(cast) })
 }
 
 fn pairs<'a>(scope: Scope<'a, 'a>, at: At<'a>, arrays: &'a [String]) -> Option<Field<'a>> {
