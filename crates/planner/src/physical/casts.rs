@@ -15,12 +15,6 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mu
         let (from, to) = (storage.column_of(inner)?.ty, Type::parse(arena, target.as_str()?));
         (from.bare() == to.bare() && (to.is_nullable() || !from.is_nullable())).then_some(inner)
     };
-    // One definition may cast a column to a type, and the next cast it back.
-    let mut twice = |node: Expr<'a>| {
-        let Some(("CAST", &[inner, target])) = node.call() else { return Ok(None) };
-        Ok(bare(inner).map(|column| arena.call("CAST", &[column, target])).filter(|once| bare(*once).is_some()))
-    };
-    clauses.map(|expr| expr.transform_up(arena, &mut twice))?;
     let mut compared = |node| {
         let comparison = Comparison::of(node).and_then(|comparison| Some((comparison, bare(comparison.left)?)));
         Ok(comparison.map(|(Comparison { operator, right, .. }, left)| arena.call(operator, &[left, right])))

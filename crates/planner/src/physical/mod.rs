@@ -5,6 +5,7 @@ mod array_pairs;
 mod assumptions;
 mod casts;
 pub(crate) mod lookups;
+pub(crate) mod precise_times;
 mod prewhere;
 mod select;
 mod slice_first;
@@ -19,12 +20,13 @@ use crate::plan::Read;
 use crate::selection::Routed;
 
 /// The later ones replace what the earlier ones look for: casts, `arrayJoin` and subscripts.
-const RULES: [(&str, Option<Optimization>, Rule); 6] = [
+const RULES: [(&str, Option<Optimization>, Rule); 7] = [
     ("casts", Some(Optimization::Casts), casts::apply),
     ("assumptions", Some(Optimization::Assumptions), assumptions::apply),
     ("slice_first", Some(Optimization::SliceFirst), slice_first::apply),
     ("array_index", Some(Optimization::ArrayIndex), array_index::apply),
     ("array_pairs", None, array_pairs::apply),
+    ("precise_times", None, precise_times::apply),
     ("lookups", None, lookups::apply),
 ];
 

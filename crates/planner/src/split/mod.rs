@@ -14,6 +14,7 @@ pub use self::windows::Windows;
 use crate::Optimization;
 use crate::catalog::Splitter;
 use crate::context::Planner;
+use crate::physical::precise_times::widened;
 use crate::physical::{From, Select, TableRead};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,10 +57,13 @@ pub(crate) fn apply<'a>(planner: &Planner<'a>, select: &mut Select<'a>) -> Optio
             .note(|| format!("over many rows, it is split by {}", if windows.is_some() { "time" } else { "columns" }));
         return Some(split);
     };
-    let (_, clauses) = select.table_mut()?;
+    let (table, clauses) = select.table_mut()?;
+    let (arena, storage) = (planner.arena, &planner.catalog.storages[table.read.storage]);
     match piece {
         Piece::Window { start, end, rows } => {
-            clauses.filter.extend(planner.arena.within(time, start..end));
+            clauses
+                .filter
+                .extend(arena.within(time, start..end).map(|bound| widened(arena, storage, bound).unwrap_or(bound)));
             (clauses.limit, clauses.offset) = (Some(rows), 0);
         }
         Piece::Whole => pick_rows_first(planner, select, time)?,

@@ -91,3 +91,17 @@ fn a_time_that_no_bucket_can_hold_is_counted_in_no_other() {
         }
     }
 }
+
+#[test]
+fn a_row_in_the_last_second_of_a_range_is_found() {
+    let api = SHOP.database().migrated().api();
+    api.ingest("orders", [order("acme")]);
+    for (bounds, count) in [
+        ("< toDateTime('2024-01-02T03:04:06')", 1),
+        ("> toDateTime('2024-01-02T03:04:05')", 1),
+        ("<= toDateTime('2024-01-02T03:04:05')", 0),
+    ] {
+        let query = format!("MATCH (orders) SELECT count() {} AND placed_at {bounds}", in_january("acme", "placed_at"));
+        assert_eq!(api.rows("orders", &query), json!([[count]]), "{bounds}");
+    }
+}
