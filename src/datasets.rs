@@ -15,8 +15,12 @@ pub struct Datasets {
 pub struct Writer {
     pub storage: &'static Storage<'static>,
     pub new_decoder: fn() -> Box<dyn Decoder>,
+    /// Changes with anything that the rows of a message depend on.
+    pub fingerprint: &'static str,
     pub topics: &'static [&'static str],
     pub consumer_group: &'static str,
+    pub commit_log: Option<&'static str>,
+    pub dead_letter_topic: Option<&'static str>,
     /// Templates of the messages that `dev --demo` stores, one to a line.
     pub demo: &'static str,
 }

@@ -13,7 +13,6 @@ mod clickhouse;
 mod datasets;
 mod http;
 mod ingest;
-#[allow(dead_code, unused_imports)]
 mod metrics;
 mod migrate;
 mod query;

@@ -5,6 +5,7 @@
 
 use std::future::Future;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use std::{io, panic, thread};
 
 use nitrox_language::snql::STACK_BYTES;
@@ -65,6 +66,11 @@ impl Stop {
 
     pub(crate) fn is_requested(&self) -> bool {
         *self.0.borrow()
+    }
+
+    /// Returns false, at once, if a stop is requested.
+    pub(crate) async fn sleep(&self, duration: Duration) -> bool {
+        tokio::time::timeout(duration, self.requested()).await.is_err()
     }
 
     pub(crate) async fn requested(&self) {

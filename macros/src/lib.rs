@@ -3,8 +3,9 @@
 mod constant;
 mod decoder;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, path};
+use std::{env, fs, path};
 
 use nitrox_language::Arena;
 use nitrox_model::{Model, Sources};
@@ -41,12 +42,17 @@ fn emit(model: &Model<'_>) -> TokenStream {
     let writers = model.decoders.iter().map(|spec| {
         let nitrox_model::decoder::Decoder { storage, topics, consumer_group, .. } = spec;
         let decoder = decoder::emit(spec);
+        let fingerprint = fingerprint(&decoder, model);
+        let (commit_log, dead_letter_topic) = (spec.commit_log.tokens(), spec.dead_letter_topic.tokens());
         let demo = spec.demo.map(absolute).map_or(quote!(""), |file| quote!(include_str!(#file)));
         quote!(::nitrox::Writer {
             storage: &CATALOG.storages[#storage],
             new_decoder: || #decoder,
+            fingerprint: #fingerprint,
             topics: &[#(#topics),*],
             consumer_group: #consumer_group,
+            commit_log: #commit_log,
+            dead_letter_topic: #dead_letter_topic,
             demo: #demo,
         })
     });
@@ -65,6 +71,14 @@ fn emit(model: &Model<'_>) -> TokenStream {
         };
         &DATASETS
     })
+}
+
+/// Of the decoder's code, the hooks that it may call, and the release whose rules it follows.
+fn fingerprint(decoder: &TokenStream, model: &Model<'_>) -> String {
+    let hooks: Vec<_> = model.hook_files.iter().map(|file| fs::read(file).ok()).collect();
+    let mut hasher = DefaultHasher::new();
+    (decoder.to_string(), hooks, env!("CARGO_PKG_VERSION")).hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
 }
 
 fn hook_module(index: usize) -> syn::Ident {

@@ -16,7 +16,7 @@ use crate::clickhouse::embedded::Embedded;
 use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
-use crate::{Datasets, migrate, query};
+use crate::{Datasets, Writer, migrate, query};
 
 #[derive(Args)]
 pub(super) struct Dev {
@@ -53,10 +53,11 @@ impl Dev {
         }
         if self.kafka.names_brokers() {
             let id = folder_id(&self.data_dir)?;
-            for writer in datasets.writers.iter().filter(|writer| !writer.topics.is_empty()) {
-                let group = format!("nitrox-dev-{id}-{}", writer.storage.name);
-                roles.consume(Subscription { group, ..Subscription::of(writer) }, &self.kafka);
-            }
+            let aside = |writer: &'static Writer| {
+                Subscription::aside(writer, format!("nitrox-dev-{id}-{}", writer.storage.name))
+            };
+            let writers = datasets.writers.iter().filter(|writer| !writer.topics.is_empty());
+            roles.consume(writers.map(aside).collect(), &self.kafka);
         }
         roles.serve(listener, &self.queries, true)?;
         if self.demo {

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod dead_letters;
 mod definitions;
 mod dev;
 mod explain;
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, ValueEnum};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -27,6 +28,15 @@ struct Cli {
     /// One of error, warning, info and debug
     #[arg(long, global = true, env = "LOG_LEVEL", default_value = "info", value_parser = log_level)]
     log_level: LevelFilter,
+    /// The form of the log's lines
+    #[arg(long, global = true, env = "NITROX_LOG_FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Subcommand)]
@@ -46,6 +56,8 @@ enum Command {
     Clickhouse(dev::ClickHouseAlone),
     /// Show how a query would be answered: each rule that changes it, its storage, and its SQL
     Explain(explain::Explain),
+    /// List, show, replay and purge the messages that were set aside as invalid
+    DeadLetters(dead_letters::DeadLetters),
     /// Check definitions without building them
     Check {
         #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
@@ -66,9 +78,13 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run(datasets: &'static Datasets) -> ExitCode {
-    let Cli { command, log_level } = Cli::parse();
+    let Cli { command, log_level, log_format } = Cli::parse();
     // Other crates' spans would be formatted for every query.
     let log = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
+    let log = match log_format {
+        LogFormat::Text => log.boxed(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).boxed(),
+    };
     tracing_subscriber::registry().with(log).with(Targets::new().with_target("nitrox", log_level)).init();
     match runtime::block_on(|| execute(datasets, command)).unwrap_or_else(|error| Err(error.into())) {
         Ok(()) => ExitCode::SUCCESS,
@@ -87,6 +103,7 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Consumer(consumer) => consumer.run(datasets).await,
         Command::Clickhouse(server) => server.run().await,
         Command::Explain(explain) => explain.run(datasets),
+        Command::DeadLetters(letters) => letters.run(datasets).await,
         Command::Check { folder } => definitions::check(&folder),
         Command::Schema { folder } => definitions::write_schemas(&folder),
         Command::Migrate(connection) => {

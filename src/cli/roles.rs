@@ -34,19 +34,23 @@ impl Roles {
     }
 
     pub(super) fn serve(&mut self, listener: TcpListener, options: &query::Options, ingests: bool) -> Result<()> {
-        info!("listening on http://{}", listener.local_addr()?);
         let log = options.record_queries.then(|| Log::new(self.datasets).map(Arc::new)).transpose()?;
         if let Some(log) = &log {
             self.running.spawn(log.clone().run(self.clickhouse.clone(), self.stop.clone()));
         }
         let queries = Queries::new(self.datasets, self.clickhouse.clone(), options.clone(), log);
-        let api = Api::new(self.datasets, self.clickhouse.clone(), queries, ingests);
+        self.listen(listener, Api::new(self.datasets, self.clickhouse.clone(), queries, ingests))
+    }
+
+    fn listen(&mut self, listener: TcpListener, api: Api) -> Result<()> {
+        info!("listening on http://{}", listener.local_addr()?);
         self.running.spawn(http::serve(listener, api, self.stop.clone()));
         Ok(())
     }
 
-    pub(super) fn consume(&mut self, subscription: Subscription, options: &kafka::Options) {
-        self.running.spawn(kafka::consume(subscription, options.clone(), self.clickhouse.clone(), self.stop.clone()));
+    /// For all of the process's consumers at once, since they share its memory.
+    pub(super) fn consume(&mut self, subscriptions: Vec<Subscription>, options: &kafka::Options) {
+        kafka::spawn(&mut self.running, subscriptions, options, &self.clickhouse, &self.stop);
     }
 
     /// Waits for every role to end, and returns the first failure.
@@ -122,9 +126,8 @@ impl Serve {
             chosen.is_empty() || chosen.iter().any(|dataset| dataset.fed_by.iter().any(feeds))
         };
         let mut roles = self.api.start(datasets).await?;
-        for writer in datasets.writers.iter().filter(|writer| !writer.topics.is_empty() && is_chosen(writer)) {
-            roles.consume(Subscription::of(writer), &self.kafka);
-        }
+        let writers = datasets.writers.iter().filter(|writer| !writer.topics.is_empty() && is_chosen(writer));
+        roles.consume(writers.map(Subscription::of).collect(), &self.kafka);
         roles.finish().await
     }
 }
@@ -140,6 +143,15 @@ pub(super) struct Consumer {
     /// The topic, if not that of the storage's definition
     #[arg(long)]
     raw_events_topic: Option<String>,
+    /// The commit log, if not that of the storage's definition
+    #[arg(long)]
+    commit_log_topic: Option<String>,
+    /// The topic for invalid messages, if not that of the storage's definition
+    #[arg(long)]
+    dead_letter_topic: Option<String>,
+    /// An address at which to serve /metrics, /health and /ready
+    #[arg(long, value_name = "HOST:PORT")]
+    bind: Option<String>,
     #[command(flatten)]
     kafka: kafka::Options,
     #[command(flatten)]
@@ -151,13 +163,18 @@ impl Consumer {
         let mut subscription = Subscription::of(datasets.writer(&self.storage).map_err(Error::msg)?);
         subscription.group = self.consumer_group.unwrap_or(subscription.group);
         subscription.topics = self.raw_events_topic.map_or(subscription.topics, |topic| vec![topic]);
+        subscription.commit_log = self.commit_log_topic.or(subscription.commit_log);
+        subscription.dead_letter_topic = self.dead_letter_topic.or(subscription.dead_letter_topic);
         ensure!(
             !subscription.topics.is_empty(),
             "`{}` has no `stream`; name a topic with --raw-events-topic",
             self.storage
         );
         let mut roles = Roles::new(datasets, &self.connection)?;
-        roles.consume(subscription, &self.kafka);
+        if let Some(address) = &self.bind {
+            roles.listen(http::listen(address).await?, Api::monitoring(datasets, roles.clickhouse.clone()))?;
+        }
+        roles.consume(vec![subscription], &self.kafka);
         roles.finish().await
     }
 }

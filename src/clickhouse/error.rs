@@ -13,7 +13,18 @@ const NO_CODE: i32 = -1;
 /// `TOO_MANY_ROWS_OR_BYTES`, which ClickHouse gives when a result passes its own limit.
 const TOO_LARGE: i32 = 396;
 
+/// What a value can cause: parsing and conversion, bounds and sizes, division, `throwIf`, and a constraint.
+const OF_VALUES: [i32; 26] = [
+    6, 26, 27, 36, 38, 41, 69, 70, 72, 117, 128, 131, 135, 153, 190, 321, 349, 376, 395, 407, 441, 467, 469, 675, 676,
+    691,
+];
+
 impl Error {
+    /// Any other failure of an insert is the server's or the schema's, and no row is to blame.
+    pub(crate) fn may_be_about_rows(&self) -> bool {
+        OF_VALUES.contains(&self.code)
+    }
+
     pub(super) fn new(address: &str, error: &clickhouse::error::Error) -> Self {
         if let clickhouse::error::Error::BadResponse(text) = error {
             let digits = text.strip_prefix("Code: ").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());

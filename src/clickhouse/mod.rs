@@ -1,6 +1,7 @@
 //! The one path to ClickHouse: HTTP, through the `clickhouse` crate.
 
 pub(crate) mod embedded;
+mod epoch;
 mod error;
 mod settings;
 
@@ -13,8 +14,8 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
-use uuid::Uuid;
 
+pub(crate) use self::epoch::Epoch;
 pub(crate) use self::error::Error;
 pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
 
@@ -172,9 +173,9 @@ impl ClickHouse {
     }
 
     /// Sends `block` as the data of `statement`. Tables that deduplicate do so by `token`.
-    pub(crate) async fn insert(&self, statement: &str, block: Bytes, token: Uuid) -> Result<(), Error> {
+    pub(crate) async fn insert(&self, statement: &str, block: Bytes, token: &str) -> Result<(), Error> {
         let mut insert = (self.tuned().await?.insert.insert_formatted_with(statement))
-            .with_setting("insert_deduplication_token", token.simple().to_string())
+            .with_setting("insert_deduplication_token", token)
             .with_timeouts(Some(INSERT_TIMEOUT), Some(INSERT_TIMEOUT));
         let sent = async {
             // In pieces, each compressed by itself, that stay in the processor's cache.

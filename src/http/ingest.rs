@@ -1,17 +1,15 @@
 //! `POST /ingest/<storage>`
 
-use std::io::Read;
-
-use bytes::{Buf, Bytes};
+use bytes::Buf;
 use futures_util::Stream;
-use serde_json::json;
+use nitrox_decode::Invalid;
 use warp::http::StatusCode;
 use warp::http::header::{CONTENT_ENCODING, HeaderMap};
 use warp::reply::Response;
 
 use super::{Api, ApiError, body};
-use crate::ingest::lines::{self, MAX_BYTES, MAX_LINES, OnInvalid};
-use crate::runtime;
+use crate::ingest::lines::{self, Body, Encoding, MAX_BYTES, MAX_LINES, OnInvalid};
+use crate::ingest::post;
 
 /// The bytes of bodies that are in hand at once. Further requests wait their turn.
 pub(super) const BUDGET: usize = 4 * MAX_BYTES;
@@ -35,45 +33,44 @@ pub(super) async fn post(
             return Err(ApiError::new(StatusCode::BAD_REQUEST, "schema", "the one parameter is `invalid=dead-letter`"));
         }
     };
-    let encoding = super::text(headers, &CONTENT_ENCODING).unwrap_or("identity").to_ascii_lowercase();
+    let encoding = encoding(headers)?;
+    let key = headers.get("idempotency-key").map(|key| key.as_bytes()).filter(|key| !key.is_empty());
 
     // A body that is compressed, or of unknown length, may turn out as large as any.
-    let size = body::stated_length(headers).filter(|_| encoding == "identity").unwrap_or(MAX_BYTES).min(MAX_BYTES);
+    let size = body::stated_length(headers).filter(|_| encoding == Encoding::Plain).unwrap_or(MAX_BYTES).min(MAX_BYTES);
     let _turn = budget.acquire_many(size as u32).await;
-    let body = body::read(stream, headers, MAX_BYTES).await?;
-    let decode =
-        move || lines::decode(writer, runtime::now(), decompress(&encoding, body)?, on_invalid).map_err(refusal);
-    let stored = runtime::offload(size, decode).await?.store(&api.clickhouse).await.map_err(|error| {
-        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "clickhouse", error.to_string()).with_detail("code", error.code)
-    })?;
-    Ok(super::json(StatusCode::OK, json!(stored.counts()).to_string().into_bytes()))
+    let body = Body::new(writer, body::read(stream, headers, MAX_BYTES).await?, encoding, on_invalid);
+    let counts = post::store(&api.clickhouse, body, key).await.map_err(refusal)?;
+    Ok(super::json(StatusCode::OK, counts.into_bytes()))
 }
 
-fn decompress(encoding: &str, body: Bytes) -> Result<Box<dyn Read>, ApiError> {
-    Ok(match encoding {
-        "identity" => Box::new(body.reader()),
-        "gzip" | "x-gzip" => Box::new(flate2::bufread::MultiGzDecoder::new(body.reader())),
-        "zstd" => Box::new(
-            zstd::Decoder::with_buffer(body.reader()).map_err(|error| refusal(lines::Error::Unreadable(error)))?,
-        ),
-        _ => {
-            let message = format!("Content-Encoding is `{encoding}`, and can be `gzip` or `zstd`");
-            return Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "body", message));
+fn encoding(headers: &HeaderMap) -> Result<Encoding, ApiError> {
+    match &*super::text(headers, &CONTENT_ENCODING).unwrap_or("identity").to_ascii_lowercase() {
+        "identity" => Ok(Encoding::Plain),
+        "gzip" | "x-gzip" => Ok(Encoding::Gzip),
+        "zstd" => Ok(Encoding::Zstd),
+        other => {
+            let message = format!("Content-Encoding is `{other}`, and can be `gzip` or `zstd`");
+            Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "body", message))
         }
-    })
+    }
 }
 
 fn refusal(error: lines::Error) -> ApiError {
+    let invalid = |line: usize, invalid: Invalid, outcome| {
+        ApiError::new(StatusCode::BAD_REQUEST, "invalid_message", format!("line {line}: {invalid}; {outcome}"))
+            .with_detail("line", line)
+            .with_detail("field", invalid.field())
+            .with_detail("column", invalid.column())
+            .with_detail("reason", invalid.reason())
+    };
     match error {
-        lines::Error::Invalid(line, invalid) => ApiError::new(
-            StatusCode::BAD_REQUEST,
-            "invalid_message",
-            format!("line {line}: {invalid}; nothing was stored"),
-        )
-        .with_detail("line", line)
-        .with_detail("field", invalid.field())
-        .with_detail("column", invalid.column())
-        .with_detail("reason", invalid.reason()),
+        lines::Error::Invalid(line, reason) => invalid(line, reason, "nothing was stored"),
+        lines::Error::Refused(line, reason) => invalid(line, reason, "other lines may have been stored"),
+        lines::Error::ClickHouse(error) => {
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "clickhouse", error.to_string())
+                .with_detail("code", error.code)
+        }
         lines::Error::TooLarge => {
             let message =
                 format!("a body can hold {} MiB and {MAX_LINES} messages; nothing was stored", MAX_BYTES >> 20);

@@ -3,6 +3,7 @@
 mod body;
 mod error;
 mod ingest;
+mod monitoring;
 mod server;
 
 use std::convert::Infallible;
@@ -32,7 +33,8 @@ const COMPRESS_FROM: usize = 1024;
 pub(crate) struct Api {
     datasets: &'static Datasets,
     clickhouse: Arc<ClickHouse>,
-    queries: Queries,
+    /// `None` where only the pages for monitoring are served.
+    queries: Option<Queries>,
     /// The bodies of messages that may be in hand at once, if they are taken at all.
     ingestion: Option<Semaphore>,
 }
@@ -44,7 +46,16 @@ impl Api {
         queries: Queries,
         ingests: bool,
     ) -> Self {
-        Self { datasets, clickhouse, queries, ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)) }
+        Self {
+            datasets,
+            clickhouse,
+            queries: Some(queries),
+            ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)),
+        }
+    }
+
+    pub(crate) fn monitoring(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>) -> Self {
+        Self { datasets, clickhouse, queries: None, ingestion: None }
     }
 
     fn filter(self) -> impl Filter<Extract = (Response,), Error = warp::Rejection> + Clone {
@@ -80,9 +91,14 @@ impl Api {
             is_allowed.then_some(()).ok_or_else(refusal)
         };
         let segments: Vec<_> = path.trim_matches('/').splitn(3, '/').collect();
+        if let [name] = segments[..]
+            && let Some(page) = monitoring::page(name, &self.clickhouse).await
+        {
+            return only(Method::GET).map(|()| page);
+        }
+        let not_found = || ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is nothing at {path}"));
+        let queries = self.queries.as_ref().ok_or_else(not_found)?;
         let (dataset, language) = match segments[..] {
-            ["health"] => return only(Method::GET).map(|()| json(StatusCode::OK, br#"{"status": "ok"}"#.into())),
-            ["health_envoy"] => return only(Method::GET).map(|()| json(StatusCode::OK, b"{}".into())),
             ["ingest", storage] => {
                 only(Method::POST)?;
                 return ingest::post(self, storage, parameters, headers, body).await;
@@ -91,7 +107,7 @@ impl Api {
             [dataset, "query" | "explain"] => (Some(dataset), None),
             [dataset, "snql"] => (Some(dataset), Some(Language::Snql)),
             [dataset, "mql"] => (Some(dataset), Some(Language::Mql)),
-            _ => return Err(ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is nothing at {path}"))),
+            _ => return Err(not_found()),
         };
         only(Method::POST)?;
         let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
@@ -103,7 +119,7 @@ impl Api {
             };
             runtime::offload(body.len(), move || explain(body)).await?.into_bytes()
         } else {
-            self.queries.answer(route, body).await?
+            queries.answer(route, body).await?
         };
         Ok(compressed(answer, headers).await)
     }

@@ -7,12 +7,13 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use fastrand::Rng;
 use nitrox_decode::Origin;
 use nitrox_language::time;
 
-use super::{Batch, Extras, Message};
+use super::ticket::new_token;
+use super::{Batch, Extras, Message, Outcome};
 use crate::clickhouse::ClickHouse;
 use crate::{Datasets, runtime};
 
@@ -35,13 +36,19 @@ pub(crate) async fn load(datasets: &Datasets, clickhouse: &ClickHouse, folder: &
             // The lesser of two draws makes earlier templates the more common.
             let index = random.usize(..templates.len()).min(random.usize(..templates.len()));
             let payload = fill(templates[index], time, &mut random);
-            let message =
-                Message { payload: payload.as_bytes(), origin: Origin { partition: 0, offset: time, time }, topic: "" };
+            let message = Message {
+                id: time as u64,
+                payload: payload.as_bytes(),
+                origin: Origin { partition: 0, offset: time, time },
+                topic: "",
+            };
             (batch.add(&message, Extras::default)).map_err(|invalid| {
                 anyhow!("demo message {} of `{}` is invalid: {invalid}", index + 1, writer.storage.name)
             })?;
         }
-        batch.seal().store(clickhouse).await?;
+        if let Outcome::Refused(refused) = batch.seal().store(clickhouse, &new_token()).await? {
+            bail!("a demo message of `{}`: {}", writer.storage.name, refused.into_values().next().unwrap_or_default());
+        }
     }
     Ok(fs::write(marker, now.to_string())?)
 }

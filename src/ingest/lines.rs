@@ -2,10 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use bytes::{Buf, Bytes};
 use nitrox_decode::{Invalid, Origin};
 
-use super::{Batch, Extras, Message, Sealed};
-use crate::Writer;
+use super::{Batch, Extras, Message, Refused, Sealed};
+use crate::{Writer, clickhouse};
 
 /// The most that a body may hold once it is decompressed, and the most that its rows may take.
 pub(crate) const MAX_BYTES: usize = 256 << 20;
@@ -19,52 +20,98 @@ pub(crate) enum OnInvalid {
     DeadLetter,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Encoding {
+    Plain,
+    Gzip,
+    Zstd,
+}
+
 pub(crate) enum Error {
     /// With the line's number, counted from 1.
     Invalid(usize, Invalid),
+    /// The same for a line whose row ClickHouse refuses, which it may do after it has stored others.
+    Refused(usize, Invalid),
     TooLarge,
     Unreadable(io::Error),
+    ClickHouse(clickhouse::Error),
 }
 
-pub(crate) fn decode(
-    writer: &'static Writer,
-    clock: i64,
-    body: impl Read,
-    on_invalid: OnInvalid,
-) -> Result<Sealed, Error> {
-    let mut reader = BufReader::with_capacity(64 << 10, body.take(MAX_BYTES as u64 + 1));
-    let (mut batch, mut line, mut messages) = (Batch::new(writer, clock), Vec::new(), 0);
-    for number in 1.. {
-        line.clear();
-        let length = reader.read_until(b'\n', &mut line).map_err(Error::Unreadable)?;
-        if reader.get_ref().limit() == 0 {
-            return Err(Error::TooLarge);
-        }
-        if length == 0 {
-            break;
-        }
-        // Files that were joined together have a byte order mark at the start of each.
-        let payload = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
-        if payload.is_empty() {
-            continue;
-        }
-        messages += 1;
-        if messages > MAX_LINES || messages % 1024 == 0 && batch.bytes() > MAX_BYTES {
-            return Err(Error::TooLarge);
-        }
-        let message =
-            Message { payload, origin: Origin { partition: 0, offset: number as i64, time: clock }, topic: "" };
-        match (batch.add(&message, Extras::default), on_invalid) {
-            (Ok(()), _) => {}
-            (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &Extras::default(), &invalid),
-            (Err(invalid), OnInvalid::Refuse) => {
-                let advice = advice(payload).filter(|_| messages == 1);
-                let advised = advice.map(|advice| Invalid::new(format!("{invalid}; {advice}")));
-                return Err(Error::Invalid(number, advised.unwrap_or(invalid)));
+impl From<clickhouse::Error> for Error {
+    fn from(error: clickhouse::Error) -> Self {
+        Self::ClickHouse(error)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Body {
+    pub(super) writer: &'static Writer,
+    pub(super) bytes: Bytes,
+    pub(super) on_invalid: OnInvalid,
+    encoding: Encoding,
+    /// The ids of its messages count from here.
+    first_id: u64,
+}
+
+impl Body {
+    pub(crate) fn new(writer: &'static Writer, bytes: Bytes, encoding: Encoding, on_invalid: OnInvalid) -> Self {
+        Self { writer, bytes, on_invalid, encoding, first_id: fastrand::u64(..) }
+    }
+
+    /// Once it is decompressed.
+    pub(super) fn most_bytes(&self) -> usize {
+        if self.encoding == Encoding::Plain { self.bytes.len() } else { MAX_BYTES }
+    }
+
+    fn reader(&self) -> io::Result<Box<dyn Read>> {
+        let bytes = self.bytes.clone().reader();
+        Ok(match self.encoding {
+            Encoding::Plain => Box::new(bytes),
+            Encoding::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
+            Encoding::Zstd => Box::new(zstd::Decoder::with_buffer(bytes)?),
+        })
+    }
+
+    pub(super) fn decode(&self, clock: i64, refused: Refused) -> Result<Sealed, Error> {
+        let mut reader =
+            BufReader::with_capacity(64 << 10, self.reader().map_err(Error::Unreadable)?.take(MAX_BYTES as u64 + 1));
+        let (mut batch, mut line, mut messages) = (Batch::new(self.writer, clock), Vec::new(), 0);
+        batch.refused = refused;
+        for number in 1.. {
+            line.clear();
+            let length = reader.read_until(b'\n', &mut line).map_err(Error::Unreadable)?;
+            if reader.get_ref().limit() == 0 {
+                return Err(Error::TooLarge);
+            }
+            if length == 0 {
+                break;
+            }
+            // Files that were joined together have a byte order mark at the start of each.
+            let payload = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
+            if payload.is_empty() {
+                continue;
+            }
+            messages += 1;
+            if messages > MAX_LINES || messages % 1024 == 0 && batch.bytes() > MAX_BYTES {
+                return Err(Error::TooLarge);
+            }
+            let origin = Origin { partition: 0, offset: number as i64, time: clock };
+            let message = Message { id: self.first_id.wrapping_add(number as u64), payload, origin, topic: "" };
+            match (batch.add(&message, Extras::default), self.on_invalid) {
+                (Ok(_), _) => {}
+                (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &Extras::default(), &invalid),
+                (Err(invalid), OnInvalid::Refuse) if batch.refused.contains_key(&message.id) => {
+                    return Err(Error::Refused(number, invalid));
+                }
+                (Err(invalid), OnInvalid::Refuse) => {
+                    let advice = advice(payload).filter(|_| messages == 1);
+                    let advised = advice.map(|advice| Invalid::new(format!("{invalid}; {advice}")));
+                    return Err(Error::Invalid(number, advised.unwrap_or(invalid)));
+                }
             }
         }
+        Ok(batch.seal())
     }
-    Ok(batch.seal())
 }
 
 /// What to do about an invalid first line that shows the whole body to be in another form.

@@ -1,11 +1,25 @@
 //! The one ingestion path: bytes, a storage's decoder, column buffers, a Native block.
-//! Kafka, HTTP bodies and the demo only feed a [`Batch`].
+//! Kafka, HTTP bodies, replayed dead letters and the demo only feed a [`Batch`].
 
 mod batch;
+mod counts;
+pub(crate) mod dead_letters;
 pub(crate) mod demo;
 pub(crate) mod kafka;
 pub(crate) mod lines;
+mod message;
+pub(crate) mod post;
+mod probe;
+mod sealed;
 mod set_aside;
+mod ticket;
 
-pub(crate) use self::batch::{Batch, Extras, Message, Sealed, Stored};
-pub(crate) use self::set_aside::TABLES as SET_ASIDE_TABLES;
+use nitrox_planner::catalog::Table;
+
+pub(crate) use self::batch::Batch;
+pub(crate) use self::counts::Counts;
+pub(crate) use self::message::{Extras, Message};
+pub(crate) use self::sealed::{Outcome, Refused, Sealed, Stored};
+
+/// The tables that ingestion needs beside the storages'.
+pub(crate) static TABLES: [&Table<'static>; 3] = [&set_aside::DEAD_LETTERS, &set_aside::REPLACEMENTS, &post::POSTS];

@@ -7,12 +7,14 @@ use nitrox_language::{Call, Expr, Type};
 use nitrox_planner::catalog::{Table, TableColumn};
 use rdkafka::message::Headers;
 
+use super::sealed::Block;
 use super::{Extras, Message};
 
 const NAME: Type<'static> = Type::LowCardinality(&Type::String);
 const TEXTS: Type<'static> = Type::Array(&Type::String);
 
-const COLUMNS: [TableColumn<'static>; 11] = [
+/// All but the last are inserted.
+const COLUMNS: [TableColumn<'static>; 13] = [
     TableColumn::new("time", Type::DateTime(None)),
     TableColumn::new("storage", NAME),
     TableColumn::new("topic", NAME),
@@ -24,7 +26,11 @@ const COLUMNS: [TableColumn<'static>; 11] = [
     TableColumn::new("headers.value", TEXTS),
     TableColumn::new("payload", Type::String),
     TableColumn::new("reason", Type::String),
+    TableColumn::new("id", Type::String),
+    // The ticket of the replay that has claimed a dead letter.
+    TableColumn::new("replay", Type::String),
 ];
+const INSERTED: usize = COLUMNS.len() - 1;
 
 const ORDER: [Expr<'static>; 4] =
     [Expr::Column("storage"), Expr::Column("time"), Expr::Column("partition"), Expr::Column("offset")];
@@ -35,9 +41,7 @@ pub(super) static DEAD_LETTERS: Table<'static> =
     Table { partition_by: &MONTH, ..Table::new("nitrox_dead_letters", &COLUMNS, &ORDER) };
 /// Its `reason` is empty.
 pub(super) static REPLACEMENTS: Table<'static> =
-    Table { partition_by: &MONTH, ..Table::new("nitrox_replacements", &COLUMNS, &ORDER) };
-
-pub(crate) static TABLES: [&Table<'static>; 2] = [&DEAD_LETTERS, &REPLACEMENTS];
+    Table { partition_by: &MONTH, ..Table::new("nitrox_replacements", COLUMNS.split_at(INSERTED).0, &ORDER) };
 
 pub(super) struct SetAside {
     time: Fixed<DateTime>,
@@ -51,6 +55,7 @@ pub(super) struct SetAside {
     header_values: Array<Text>,
     payload: Text,
     reason: Text,
+    id: Text,
 }
 
 impl Default for SetAside {
@@ -67,6 +72,7 @@ impl Default for SetAside {
             header_values: Array::new(Text::default()),
             payload: Text::default(),
             reason: Text::default(),
+            id: Text::default(),
         }
     }
 }
@@ -88,12 +94,18 @@ impl SetAside {
         self.header_values.end_row();
         self.payload.push_bytes(message.payload);
         self.reason.push_bytes(reason.as_bytes());
+        self.id.push_bytes(format!("{:016x}", message.id).as_bytes());
+    }
+
+    pub(super) fn take(&mut self, table: &Table<'static>) -> Block {
+        let rows = self.id.rows();
+        Block::take(table.name, self, rows)
     }
 }
 
 impl Columns for SetAside {
     fn visit(&mut self, visit: &mut dyn FnMut(&'static str, &'static str, &mut dyn Column)) {
-        let buffers: [(_, &mut dyn Column); COLUMNS.len()] = [
+        let buffers: [(_, &mut dyn Column); INSERTED] = [
             ("DateTime", &mut self.time),
             ("String", &mut self.storage),
             ("String", &mut self.topic),
@@ -105,6 +117,7 @@ impl Columns for SetAside {
             ("Array(String)", &mut self.header_values),
             ("String", &mut self.payload),
             ("String", &mut self.reason),
+            ("String", &mut self.id),
         ];
         COLUMNS.iter().zip(buffers).for_each(|(column, (sent_as, buffer))| visit(column.name, sent_as, buffer));
     }

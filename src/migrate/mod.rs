@@ -3,6 +3,7 @@
 
 mod live;
 mod rollup;
+mod window;
 
 use anyhow::{Context, Result, bail};
 use nitrox_planner::catalog::{Catalog, Table};
@@ -19,7 +20,7 @@ pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> R
     clickhouse.create_database().await?;
     let live = Live::read(clickhouse).await?;
     let storages = || catalog.storages.iter().filter(|storage| storage.owns_table);
-    let tables = || storages().map(|storage| &storage.table).chain(ingest::SET_ASIDE_TABLES);
+    let tables = || storages().map(|storage| &storage.table).chain(ingest::TABLES);
 
     let mut conflicts: Vec<_> = tables().flat_map(|table| changed_types(&live, table)).collect();
     for storage in storages() {
@@ -61,12 +62,14 @@ fn changed_types(live: &Live, table: &Table<'_>) -> Vec<String> {
 fn missing(server: &Server, live: &Live, table: &Table<'_>) -> Vec<(String, String)> {
     let name = table.name;
     if live.comment(name).is_none() {
-        let settings: Vec<_> = table.settings.iter().copied().filter(|(setting, _)| server.knows(setting)).collect();
+        let known = table.settings.iter().copied().filter(|(setting, _)| server.knows(setting));
+        let settings: Vec<_> = known.chain(window::setting(table)).collect();
         return vec![(format!("table {name}"), ddl::create_table(&Table { settings: &settings, ..*table }))];
     }
     let columns = table.columns.iter().filter(|column| live.column_type(name, column.name).is_none());
     let indexes = table.indexes.iter().filter(|index| !live.has_index(name, index.name));
     (columns.map(|column| (format!("column {name}.{}", column.name), ddl::add_column(table, column))))
         .chain(indexes.map(|index| (format!("index {name}.{}", index.name), ddl::add_index(table, index))))
+        .chain(window::add(table, live.engine(name)).map(|sql| (format!("deduplication window of {name}"), sql)))
         .collect()
 }

@@ -98,10 +98,12 @@ impl Queries {
         timing.mark("execute");
         let planned = query.clone();
         let (answer, outcome) = runtime::offload(results.as_ref().map_or(0, execute::Results::bytes), move || {
-            match results.and_then(|results| response::success(&query, &timing, &results)) {
+            let rendered = match results.and_then(|results| response::success(&query, &timing, &results)) {
                 Ok((body, statistics)) => (Ok(body), Ok(statistics)),
                 Err(error) => (Err(response::failure(&query, &timing, &error)), Err(error.code)),
-            }
+            };
+            timing.mark("render");
+            rendered
         })
         .await;
         record(Some((planned, outcome)));

@@ -1,28 +1,40 @@
 //! When a request arrived, and how long each step of it took.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Serialize, Serializer};
 
+use crate::metrics::Histogram;
 use crate::runtime;
+
+static STAGES: Histogram = Histogram::new("nitrox_query_stage_seconds", "The time that queries spend in each stage.");
 
 pub(super) struct Timing {
     /// Unix seconds.
     pub(super) started_at: i64,
     pub(super) is_mql: bool,
     pub(super) start: Instant,
+    last_mark: Duration,
     /// Each step with the milliseconds from the start to its end.
     marks: Vec<(&'static str, u128)>,
 }
 
 impl Timing {
     pub(super) fn start() -> Self {
-        Self { started_at: runtime::now(), is_mql: false, start: Instant::now(), marks: Vec::with_capacity(3) }
+        Self {
+            started_at: runtime::now(),
+            is_mql: false,
+            start: Instant::now(),
+            last_mark: Duration::ZERO,
+            marks: Vec::with_capacity(4),
+        }
     }
 
     pub(super) fn mark(&mut self, step: &'static str) {
-        self.marks.push((step, self.start.elapsed().as_millis()));
+        let elapsed = self.start.elapsed();
+        STAGES.observe(&[("stage", step)], elapsed - std::mem::replace(&mut self.last_mark, elapsed));
+        self.marks.push((step, elapsed.as_millis()));
     }
 }
 

@@ -3,11 +3,10 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
-use nitrox_testkit::{Api, Response};
+use nitrox_testkit::{Api, Relay, Response};
 use serde_json::{Value, json};
 
 use crate::fixtures::{API, DATABASE, DAY, page_view, site_1};
-use crate::relay::Relay;
 
 fn send(body: Value) -> Response {
     API.post("/web/snql", body.to_string())

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use nitrox_testkit::{Kafka, Launch, eventually, unique};
+use nitrox_testkit::{Kafka, Launch, Relay, eventually, unique};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
 use serde_json::{Value, json};
 
 use crate::fixtures::{DATABASE, DAY, page_view};
-use crate::relay::Relay;
 
 /// A batch with this much time closes only for another reason.
 const AN_HOUR: [&str; 2] = ["--max-batch-time-ms", "3600000"];
@@ -64,22 +63,14 @@ fn a_batch_closes_when_it_is_full() {
 #[test]
 fn stopping_stores_and_commits_the_open_batch() {
     let stream = Stream::new();
-    stream.produce(0..1);
-    let mut consumer = stream.consumer().args(AN_HOUR).args(["--auto-offset-reset", "latest"]).start();
-    // Under `latest` it commits the place of the first message that it reads, which shows that a batch is open.
-    let mut next = 0;
-    eventually("the consumer has a message", || {
-        next += 1;
-        stream.produce(next..next + 1);
-        stream.committed().is_some()
-    });
-    let first = stream.committed().unwrap();
-    assert_eq!(stream.stored(), json!([]));
+    stream.produce(0..3);
+    let mut consumer = stream.consumer().args(AN_HOUR).args(["--max-batch-size", "2", "--log-level", "debug"]).start();
+    stream.wait_for_commit(2);
+    eventually("a second batch is open", || consumer.log().matches("opened a batch").count() == 2);
+    assert_eq!(stream.stored(), json!([0, 1]));
 
     assert!(consumer.stop().status.success());
-    let end = stream.committed().unwrap();
-    assert!(0 < first && first < end, "{first}..{end}");
-    assert_eq!(stream.stored(), (first..end).collect::<Value>());
+    assert_eq!((stream.committed(), stream.stored()), (Some(3), json!([0, 1, 2])));
 }
 
 #[test]
@@ -102,9 +93,9 @@ fn offsets_are_committed_only_after_the_insert() {
     let (stream, relay) = (Stream::new(), Relay::closed(DATABASE.server.port()));
     stream.produce(0..5);
     let mut consumer = relay.between(stream.consumer()).args(AT_ONCE).args(["--max-batch-size", "2"]).start();
-    consumer.logged("pausing until ClickHouse takes the insert");
+    consumer.logged("paused, waiting for clickhouse");
     stream.produce(5..6);
-    assert_eq!((stream.committed(), stream.stored()), (None, json!([])));
+    assert_eq!((stream.committed(), stream.stored()), (Some(0), json!([])));
 
     relay.open();
     stream.wait_for_commit(6);
@@ -112,14 +103,14 @@ fn offsets_are_committed_only_after_the_insert() {
 }
 
 #[test]
-fn stopping_during_an_outage_fails_and_commits_nothing() {
+fn stopping_during_an_outage_fails_and_commits_no_message() {
     let (stream, relay) = (Stream::new(), Relay::closed(DATABASE.server.port()));
     stream.produce(0..2);
     let mut consumer = relay.between(stream.consumer()).args(AT_ONCE).start();
-    consumer.logged("pausing until ClickHouse takes the insert");
+    consumer.logged("paused, waiting for clickhouse");
     let ended = consumer.stop();
     assert!(!ended.status.success() && ended.stderr.contains("will be read again"), "{ended:?}");
-    assert_eq!(stream.committed(), None);
+    assert_eq!(stream.committed(), Some(0));
 }
 
 #[test]
@@ -136,7 +127,7 @@ fn invalid_messages_become_dead_letters_and_the_stream_goes_on() {
     let mut consumer = stream.consumer().args(AT_ONCE).start();
     stream.wait_for_commit(5);
     assert_eq!(stream.stored(), json!([0, 1]));
-    consumer.logged("invalid messages were stored in nitrox_dead_letters");
+    consumer.logged("invalid messages were set aside");
     let letters = |columns, offsets| {
         let from = format!("nitrox_dead_letters WHERE topic = '{topic}' AND offset {offsets}");
         DATABASE.rows(&format!("SELECT {columns} FROM {from} ORDER BY offset"))

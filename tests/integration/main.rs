@@ -10,6 +10,5 @@ mod messages;
 mod migrate;
 mod queries;
 mod query_log;
-mod relay;
 mod snql;
 mod values;

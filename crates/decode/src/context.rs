@@ -1,9 +1,11 @@
 //! What is at hand while one message is decoded.
 
+use std::cell::Cell;
+
 use bumpalo::collections::{String, Vec};
 use nitrox_language::Arena;
 
-use crate::{Style, Value};
+use crate::{Result, Style, Value, scalars};
 
 /// Where a message came from. A message posted over HTTP is in partition 0, at its line's number.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,12 +29,20 @@ pub struct Context<'a> {
     pub clock: i64,
     pub headers: Headers<'a>,
     pub style: Style,
+    /// Takes the time at which the message says that it was first received, in Unix seconds.
+    pub received: Option<&'a Cell<Option<f64>>>,
 }
 
 impl<'a> Context<'a> {
     /// For a message without headers.
     pub fn new(arena: &'a Arena, origin: Origin, clock: i64) -> Self {
-        Self { arena, origin, clock, headers: &|_| None, style: Style::default() }
+        Self { arena, origin, clock, headers: &|_| None, style: Style::default(), received: None }
+    }
+
+    /// A time that cannot be read is left out, and does not make the message invalid.
+    pub fn note_received(&self, time: Result<Value<'_>>) {
+        let time = time.ok().filter(|time| !time.is_null()).and_then(|time| scalars::microseconds(time).ok());
+        self.received.inspect(|cell| cell.set(time.map(|microseconds| microseconds as f64 / 1e6)));
     }
 
     pub fn list(&self, items: &[Value<'a>]) -> Value<'a> {

@@ -25,6 +25,8 @@ pub struct Decoder<'a> {
     pub slots: Vec<Slot<'a>>,
     pub topics: Vec<&'a str>,
     pub consumer_group: &'a str,
+    pub commit_log: Option<&'a str>,
+    pub dead_letter_topic: Option<&'a str>,
     /// The templates of the messages that `dev --demo` stores.
     pub demo: Option<&'a Path>,
 }
@@ -145,6 +147,8 @@ pub enum Verdict {
     Require,
     SkipIf,
     ReplacementIf,
+    /// Decides nothing: its value is the time at which the message was first received.
+    Received,
 }
 
 /// A column that is filled with one value for each row, or for each item of a nested column.

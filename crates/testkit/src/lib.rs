@@ -19,6 +19,7 @@ mod http;
 mod kafka;
 mod nitrox;
 mod process;
+mod relay;
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -28,7 +29,8 @@ pub use self::clickhouse::{ClickHouse, Database, PASSWORD, USER};
 pub use self::http::{Response, request};
 pub use self::kafka::{Kafka, unique};
 pub use self::nitrox::Nitrox;
-pub use self::process::{Ended, Launch, Process};
+pub use self::process::{Ended, Launch, Process, signal};
+pub use self::relay::{Fault, Relay, Trigger, is_insert};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -21,13 +21,20 @@ impl Nitrox {
 
     /// A database that does not exist yet, on the one ClickHouse that all tests share.
     pub fn database(&'static self) -> Database {
-        let server = self.shared.get_or_init(|| self.clickhouse(Path::new("data")));
+        self.database_on(self.shared.get_or_init(|| self.clickhouse(Path::new("data"))))
+    }
+
+    pub fn database_on(&'static self, server: &'static ClickHouse) -> Database {
         Database::new(self, server, unique("test").replace('-', "_"))
     }
 
     /// `nitrox clickhouse`, for a test that needs a server to itself.
     pub fn clickhouse(&self, data: &Path) -> ClickHouse {
-        let launch = self.command("clickhouse").args(["--http-port", "0", "--data-dir"]).arg(data);
+        self.clickhouse_at(data, 0)
+    }
+
+    pub fn clickhouse_at(&self, data: &Path, port: u16) -> ClickHouse {
+        let launch = self.command("clickhouse").args(["--http-port", &port.to_string(), "--data-dir"]).arg(data);
         ClickHouse::start(launch.env("CLICKHOUSE_USER", USER).env("CLICKHOUSE_PASSWORD", PASSWORD))
     }
 

@@ -108,6 +108,19 @@ impl Process {
         self.logged_within(PATIENCE, text)
     }
 
+    /// The same for a process that is shared, without noticing if it ends.
+    #[track_caller]
+    pub fn has_logged(&self, text: &str) {
+        poll(&format!("the log says {text:?}"), PATIENCE, || self.log().contains(text).then_some(()));
+    }
+
+    /// `name` is as `kill` takes it, such as `STOP`.
+    #[track_caller]
+    pub fn signal(&mut self, name: &str) {
+        assert_eq!(self.status(), None, "the process has ended");
+        signal(self.child.id(), name);
+    }
+
     /// Asks it to stop, as a service manager would, and waits.
     #[track_caller]
     pub fn stop(&mut self) -> Ended {
@@ -129,7 +142,7 @@ impl Process {
 
     /// The URL that follows `text` in the log, once the server has started.
     #[track_caller]
-    pub(crate) fn url_after(&mut self, text: &str) -> String {
+    pub fn url_after(&mut self, text: &str) -> String {
         self.logged_within(STARTING, text).split([',', ' ']).next().unwrap().to_owned()
     }
 
@@ -152,7 +165,7 @@ impl Process {
 
     fn terminate(&mut self) {
         if self.status().is_none() {
-            let _ = Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status();
+            signal(self.child.id(), "TERM");
         }
     }
 
@@ -179,4 +192,8 @@ impl Drop for Process {
             let _ = process.wait();
         }
     }
+}
+
+pub fn signal(process: u32, name: &str) {
+    let _ = Command::new("sh").args(["-c", &format!("kill -s {name} {process}")]).status();
 }

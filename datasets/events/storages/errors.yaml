@@ -18,7 +18,11 @@ assume: [type != 'transaction']
 prewhere: [event_id, trace_id, group_id, release, message, environment]
 # A row's versions share their time and retention, and so their partition.
 query_settings: { do_not_merge_across_partitions_select_final: 1 }
-stream: { topic: events, consumer_group: snuba-consumers }
+stream:
+  topic: events
+  consumer_group: snuba-consumers
+  commit_log: snuba-commit-log
+  received: data.received
 
 # [2, "insert", <event>, <state>], or [2, <kind of replacement>, <details>]
 message:

@@ -9,7 +9,11 @@ table:
   shard_by: cityHash64(timeseries_id)
   ttl: timestamp + toIntervalDay(7)
   settings: { index_granularity: 8192 }
-stream: { topic: snuba-generic-metrics, consumer_group: snuba-gen-metrics-counters-consumers }
+stream:
+  topic: snuba-generic-metrics
+  consumer_group: snuba-gen-metrics-counters-consumers
+  commit_log: snuba-generic-metrics-counters-commit-log
+  dead_letter_topic: snuba-dead-letter-generic-metrics
 message:
   names:
     tags: toMap(tags)

@@ -8,7 +8,10 @@ table:
   settings: { index_granularity: 8192 }
 filter: deleted = 0
 final: true
-stream: { topic: group-attributes, consumer_group: snuba-group-attributes-consumers }
+stream:
+  topic: group-attributes
+  consumer_group: snuba-group-attributes-consumers
+  dead_letter_topic: snuba-dead-letter-group-attributes
 columns:
   project_id: UInt64
   group_id: UInt64

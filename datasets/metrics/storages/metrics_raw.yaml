@@ -8,7 +8,11 @@ table:
   order_by: [use_case_id, metric_type, org_id, project_id, metric_id, timestamp]
   ttl: timestamp + toIntervalDay(7)
   settings: { index_granularity: 8192 }
-stream: { topic: snuba-metrics, consumer_group: snuba-metrics-consumers }
+stream:
+  topic: snuba-metrics
+  consumer_group: snuba-metrics-consumers
+  commit_log: snuba-metrics-commit-log
+  dead_letter_topic: snuba-dead-letter-metrics
 message:
   names:
     tags: toMap(tags)

@@ -8,7 +8,10 @@ table:
   ttl: timestamp + toIntervalDay(30)
   settings: { index_granularity: 8192, min_bytes_for_wide_part: 10000000, ttl_only_drop_parts: 1 }
 records_queries: true
-stream: { topic: snuba-queries, consumer_group: snuba-consumers }
+stream:
+  topic: snuba-queries
+  consumer_group: snuba-consumers
+  dead_letter_topic: snuba-dead-letter-querylog
 columns:
   request_id: { type: UUID, from: request.id, codec: NONE }
   request_body: { type: String, from: rawJSON(request.body), codec: LZ4HC(0) }

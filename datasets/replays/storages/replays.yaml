@@ -10,7 +10,10 @@ table:
   settings: { index_granularity: 8192 }
 prewhere: [environment]
 query_settings: { max_execution_time: 25, timeout_before_checking_execution_speed: 0 }
-stream: { topic: ingest-replay-events, consumer_group: snuba-consumers }
+stream:
+  topic: ingest-replay-events
+  consumer_group: snuba-consumers
+  dead_letter_topic: snuba-dead-letter-replays
 
 message:
   names:

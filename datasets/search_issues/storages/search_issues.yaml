@@ -11,7 +11,12 @@ table:
   ttl: client_timestamp + toIntervalDay(retention_days)
   settings: { index_granularity: 8192 }
 query_settings: { max_execution_time: 25, timeout_before_checking_execution_speed: 0 }
-stream: { topic: generic-events, consumer_group: generic_events_group }
+stream:
+  topic: generic-events
+  consumer_group: generic_events_group
+  commit_log: snuba-generic-events-commit-log
+  received: data.received
+  dead_letter_topic: snuba-dead-letter-generic-events
 
 # [2, "insert", <event>, <state>]
 message:

@@ -8,7 +8,10 @@ table:
   shard_by: org_id
   ttl: started + toIntervalDay(30)
   settings: { index_granularity: 16384 }
-stream: { topic: ingest-sessions, consumer_group: snuba-consumers }
+stream:
+  topic: ingest-sessions
+  consumer_group: snuba-consumers
+  commit_log: snuba-sessions-commit-log
 message:
   names:
     ended_badly: status IN tuple('crashed', 'abnormal')

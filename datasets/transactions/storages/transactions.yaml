@@ -10,7 +10,11 @@ table:
   settings: { index_granularity: 8192 }
 assume: [type = 'transaction']
 prewhere: [event_id, trace_id, span_id, transaction_name, title]
-stream: { topic: transactions, consumer_group: transactions_group }
+stream:
+  topic: transactions
+  consumer_group: transactions_group
+  commit_log: snuba-transactions-commit-log
+  received: data.received
 
 # [2, "insert", <event>, <state>]. Whatever else is on the topic is for another storage.
 message:

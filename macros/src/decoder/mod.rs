@@ -125,5 +125,9 @@ fn rule((verdict, condition): &(Verdict, Labelled<'_>), skip: &TokenStream) -> T
         Verdict::Require => quote!(if !#holds.is_true() { return Err(Invalid::new(#unmet)); }),
         Verdict::SkipIf => quote!(if #holds.is_true() { #skip; }),
         Verdict::ReplacementIf => quote!(if #holds.is_true() { return Ok(Fate::Replacement); }),
+        Verdict::Received => {
+            let time = attempt(&reading(&condition.reading));
+            quote!(cx.note_received(#time);)
+        }
     }
 }

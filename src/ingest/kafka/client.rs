@@ -1,21 +1,27 @@
-//! The Kafka client: its settings, and what it reports.
+//! The Kafka clients' settings, and what a consumer's client reports.
 
 use std::collections::HashMap;
 use std::env;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
-use rdkafka::error::KafkaError;
-use rdkafka::{ClientConfig, ClientContext};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::types::RDKafkaRespErr;
+use rdkafka::{ClientConfig, ClientContext, TopicPartitionList};
 use tracing::{debug, warn};
 
-use super::{Options, Subscription, offsets};
+use super::memory::Memory;
+use super::offsets::Partition;
+use super::{Options, Subscription};
+use crate::runtime::lock;
 
 pub(super) type Client = BaseConsumer<Events>;
+
+/// How long a broker gets to answer a question.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Snuba's variables for securing the connection, and the setting that each is.
 const SECURITY: [(&str, &str); 7] = [
@@ -31,71 +37,83 @@ const SECURITY: [(&str, &str); 7] = [
 /// An error that goes on is logged this often.
 const REPEAT_AFTER: Duration = Duration::from_secs(600);
 
-pub(super) fn connect(subscription: &Subscription, options: &Options) -> Result<Client> {
+/// What every client has.
+pub(super) fn config(options: &Options) -> ClientConfig {
     let mut config = ClientConfig::new();
-    config
-        .set("bootstrap.servers", options.brokers())
-        .set("client.id", "nitrox")
-        .set("group.id", &subscription.group)
-        .set("auto.offset.reset", if options.skips_to_latest() { "latest" } else { "earliest" })
-        .set("enable.auto.commit", "false")
-        .set("enable.auto.offset.store", "false")
-        .set("max.poll.interval.ms", options.max_poll_interval_ms.to_string())
-        // How long the partitions of a killed consumer go unread.
-        .set("session.timeout.ms", "10000")
-        // A topic that is created later is noticed this soon.
-        .set("topic.metadata.refresh.interval.ms", "5000")
-        .set("queued.max.messages.kbytes", "16384")
-        // By default, fetching rests a whole second each time the queue has filled.
-        .set("fetch.queue.backoff.ms", "10");
+    config.set("bootstrap.servers", options.brokers()).set("client.id", "nitrox");
+    config.set("reconnect.backoff.max.ms", "2000");
     for (variable, setting) in SECURITY {
         env::var(variable).ok().filter(|value| !value.is_empty()).map(|value| config.set(setting, value));
     }
-    let client: Client = config.create_with_context(Events::default())?;
+    config
+}
+
+/// For a client that reads only from the offsets that it is given, and commits only when told.
+pub(super) fn reader_config(options: &Options, group: &str) -> ClientConfig {
+    let mut config = config(options);
+    config.set("group.id", group).set("auto.offset.reset", "error");
+    config.set("enable.auto.commit", "false").set("enable.auto.offset.store", "false");
+    config
+}
+
+pub(super) fn join(subscription: &Subscription, options: &Options, memory: Memory) -> KafkaResult<Client> {
+    let queue = memory.queue_bytes();
+    let client: Client = reader_config(options, &subscription.group)
+        .set("max.poll.interval.ms", options.max_poll_interval_ms.to_string())
+        .set("session.timeout.ms", options.session_timeout_ms.to_string())
+        .set("heartbeat.interval.ms", (options.session_timeout_ms / 10).to_string())
+        // A topic that is created later is noticed this soon.
+        .set("topic.metadata.refresh.interval.ms", "5000")
+        .set("queued.max.messages.kbytes", (queue >> 10).to_string())
+        // The client spends several hundred bytes on a message, beside its payload.
+        .set("queued.min.messages", (queue / 256).to_string())
+        .set("fetch.max.bytes", (queue / 4).to_string())
+        // It only has to be below the last. A larger message is still fetched, by itself.
+        .set("message.max.bytes", "100000")
+        // By default, fetching rests a whole second each time the queue has filled.
+        .set("fetch.queue.backoff.ms", "10")
+        .create_with_context(Events::default())?;
     client.subscribe(&subscription.topics.iter().map(String::as_str).collect::<Vec<_>>())?;
     Ok(client)
 }
 
-/// The client recovers from any error by itself, unless it is fatal.
-pub(super) fn check(client: &Client, error: &KafkaError) -> Result<()> {
-    if let Some((_, reason)) = client.client().fatal_error() {
-        bail!("Kafka: {reason}");
+/// For a client whose failures are reported by whoever waits for it.
+pub(super) struct Quiet;
+
+impl ClientContext for Quiet {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
+        debug!("Kafka: {facility}: {message}");
     }
-    let topics = client.subscription()?;
-    let topics: Vec<_> = topics.elements().iter().map(|topic| topic.topic().to_owned()).collect();
-    client.context().warn(error, &format!("reading {}", topics.join(", ")));
-    Ok(())
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        debug!("Kafka: {error}: {reason}");
+    }
 }
 
-/// Commits the place of the first message read. Were its batch dropped, a group with no commit
-/// would skip to the latest message again, and so past this one.
-pub(super) fn hold_position(client: &Client, topic: &str, partition: i32, offset: i64) {
-    let mut held = client.context().held.lock().unwrap_or_else(PoisonError::into_inner);
-    let place = (topic.to_owned(), partition);
-    if !held.contains(&place) && offsets::commit(client, [(topic, partition, offset)]).is_ok() {
-        held.push(place);
-    }
-}
+impl ConsumerContext for Quiet {}
 
 #[derive(Default)]
 pub(super) struct Events {
-    revoked: AtomicBool,
-    /// The partitions for which [`hold_position`] has committed.
-    held: Mutex<Vec<(String, i32)>>,
+    owned: Mutex<Vec<Partition>>,
+    rebalanced: AtomicBool,
     /// When each kind of error was last logged.
     logged: Mutex<HashMap<String, Instant>>,
 }
 
 impl Events {
-    /// Whether the partitions have been taken away since the last call. With the default
-    /// assignment strategies, every rebalance takes all of them.
-    pub(super) fn take_revoked(&self) -> bool {
-        self.revoked.load(Ordering::Relaxed) && self.revoked.swap(false, Ordering::Relaxed)
+    pub(super) fn owned(&self) -> Vec<Partition> {
+        lock(&self.owned).clone()
     }
 
-    fn warn(&self, error: &KafkaError, detail: &str) {
+    /// Whether partitions have been given or taken since the last call. With the default
+    /// assignment strategies, every rebalance first takes all of them.
+    pub(super) fn take_rebalanced(&self) -> bool {
+        self.rebalanced.load(Ordering::Relaxed) && self.rebalanced.swap(false, Ordering::Relaxed)
+    }
+
+    pub(super) fn warn(&self, error: &KafkaError, detail: &str) {
         let kind = error.rdkafka_error_code().map_or_else(|| error.to_string(), |code| code.to_string());
-        let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut logged = lock(&self.logged);
         if logged.get(&kind).is_none_or(|last| last.elapsed() > REPEAT_AFTER) {
             warn!("Kafka: {kind}: {detail}");
             logged.insert(kind, Instant::now());
@@ -104,8 +122,8 @@ impl Events {
 }
 
 impl ClientContext for Events {
-    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
-        debug!("Kafka: {facility}: {message}");
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        Quiet.log(level, facility, message);
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
@@ -114,11 +132,16 @@ impl ClientContext for Events {
 }
 
 impl ConsumerContext for Events {
-    fn pre_rebalance(&self, client: &Client, rebalance: &Rebalance<'_>) {
-        if let Rebalance::Revoke(partitions) = rebalance {
-            self.revoked.store(true, Ordering::Relaxed);
-            // A pause would outlast the assignment, and the batch that it was for is dropped.
-            client.resume(partitions).unwrap_or_else(|error| self.warn(&error, "resuming"));
-        }
+    /// Notes the partitions and fetches none, since where they start is not known yet.
+    fn rebalance(&self, client: &Client, kind: RDKafkaRespErr, partitions: &mut TopicPartitionList) {
+        let (owned, done) = match kind {
+            RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS => {
+                (partitions.elements().iter().map(Partition::of).collect(), client.assign(&TopicPartitionList::new()))
+            }
+            _ => (Vec::new(), client.unassign()),
+        };
+        done.unwrap_or_else(|error| self.warn(&error, "rebalancing"));
+        *lock(&self.owned) = owned;
+        self.rebalanced.store(true, Ordering::Relaxed);
     }
 }

@@ -1,55 +1,89 @@
-//! The part of each partition that a batch holds.
+//! Partitions, places in them, and what Kafka says of both.
 
-use std::ops::Range;
-use std::thread;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::fmt;
 
-use rdkafka::consumer::{CommitMode, Consumer};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaResult;
+use rdkafka::topic_partition_list::TopicPartitionListElem;
 use rdkafka::{Offset, TopicPartitionList};
-use tracing::warn;
+use serde::{Deserialize, Serialize};
 
-use super::client::Client;
-use crate::ingest::Stored;
+use super::client::{Client, TIMEOUT};
 
-const COMMIT_ATTEMPTS: u32 = 3;
+/// A topic, and the number of one of its partitions.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Partition(pub(super) String, pub(super) i32);
 
-#[derive(Default)]
-pub(super) struct Offsets(Vec<(String, i32, Range<i64>)>);
+/// An offset in each of some partitions.
+pub(super) type Positions = BTreeMap<Partition, i64>;
 
-impl Offsets {
-    /// Returns whether this is the batch's first message from the partition.
-    pub(super) fn include(&mut self, topic: &str, partition: i32, offset: i64) -> bool {
-        let found = self.0.iter().rposition(|range| range.1 == partition && range.0 == topic);
-        let index = found.unwrap_or_else(|| {
-            self.0.push((topic.to_owned(), partition, offset..offset));
-            self.0.len() - 1
-        });
-        self.0[index].2.end = offset + 1;
-        // Messages come in runs from one partition, so the next search ends at once.
-        let last = self.0.len() - 1;
-        self.0.swap(index, last);
-        found.is_none()
+impl Partition {
+    pub(super) fn of(entry: &TopicPartitionListElem<'_>) -> Self {
+        Self(entry.topic().to_owned(), entry.partition())
     }
 
-    /// If this fails, a later commit may cover it. Otherwise the batch is stored a second time.
-    pub(super) fn commit(&self, client: &Client, _: &Stored) {
-        let ends = || self.0.iter().map(|(topic, partition, range)| (topic.as_str(), *partition, range.end));
-        for attempt in 1..=COMMIT_ATTEMPTS {
-            match commit(client, ends()) {
-                Ok(()) => return,
-                Err(error) if attempt == COMMIT_ATTEMPTS => warn!("a stored batch may be read again: {error}"),
-                Err(_) => thread::sleep(Duration::from_millis(200)),
-            }
-        }
+    pub(super) fn is(&self, topic: &str, number: i32) -> bool {
+        self.1 == number && self.0 == topic
     }
 }
 
-/// Commits the offset of the next message to read in each topic and partition.
-pub(super) fn commit<'t>(client: &Client, positions: impl IntoIterator<Item = (&'t str, i32, i64)>) -> KafkaResult<()> {
-    let mut list = TopicPartitionList::new();
-    for (topic, partition, offset) in positions {
-        list.add_partition_offset(topic, partition, Offset::Offset(offset))?;
+impl fmt::Display for Partition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.0, self.1)
     }
-    client.commit(&list, CommitMode::Sync)
+}
+
+/// What a group has committed for a partition.
+pub(super) struct Commit {
+    pub(super) partition: Partition,
+    pub(super) offset: i64,
+    pub(super) metadata: String,
+}
+
+/// Leaves out the partitions that have no commit.
+pub(super) fn committed<'p>(
+    client: &Client,
+    partitions: impl IntoIterator<Item = &'p Partition>,
+) -> KafkaResult<Vec<Commit>> {
+    let asked = list(partitions.into_iter().map(|partition| (partition, Offset::Invalid)), "")?;
+    entries(&client.committed_offsets(asked, TIMEOUT)?)
+}
+
+/// The `edge` of each partition, which is [`Offset::Beginning`] or [`Offset::End`].
+pub(super) fn edges<'p>(
+    client: &BaseConsumer<impl ConsumerContext>,
+    partitions: impl IntoIterator<Item = &'p Partition>,
+    edge: Offset,
+) -> KafkaResult<Positions> {
+    let asked = list(partitions.into_iter().map(|partition| (partition, edge)), "")?;
+    let found = if asked.count() == 0 { Vec::new() } else { entries(&client.offsets_for_times(asked, TIMEOUT)?)? };
+    Ok(found.into_iter().map(|entry| (entry.partition, entry.offset)).collect())
+}
+
+pub(super) fn list_of(positions: &Positions, metadata: &str) -> KafkaResult<TopicPartitionList> {
+    list(positions.iter().map(|(partition, offset)| (partition, Offset::Offset(*offset))), metadata)
+}
+
+fn list<'p>(places: impl Iterator<Item = (&'p Partition, Offset)>, metadata: &str) -> KafkaResult<TopicPartitionList> {
+    let mut list = TopicPartitionList::new();
+    for (Partition(topic, number), offset) in places {
+        let mut entry = list.add_partition(topic, *number);
+        entry.set_offset(offset)?;
+        if !metadata.is_empty() {
+            entry.set_metadata(metadata);
+        }
+    }
+    Ok(list)
+}
+
+fn entries(list: &TopicPartitionList) -> KafkaResult<Vec<Commit>> {
+    let mut entries = Vec::new();
+    for entry in list.elements() {
+        entry.error()?;
+        if let Offset::Offset(offset) = entry.offset() {
+            entries.push(Commit { partition: Partition::of(&entry), offset, metadata: entry.metadata().to_owned() });
+        }
+    }
+    Ok(entries)
 }

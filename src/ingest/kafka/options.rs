@@ -1,5 +1,7 @@
 //! What a consumer reads and how, under Snuba's flags and variables.
 
+use std::path::PathBuf;
+
 use clap::ValueEnum;
 
 use crate::Writer;
@@ -8,13 +10,26 @@ pub(crate) struct Subscription {
     pub(crate) writer: &'static Writer,
     pub(crate) topics: Vec<String>,
     pub(crate) group: String,
+    pub(crate) commit_log: Option<String>,
+    pub(crate) dead_letter_topic: Option<String>,
 }
 
 impl Subscription {
     /// The topics and the group that the storage's definition names.
     pub(crate) fn of(writer: &'static Writer) -> Self {
         let topics = writer.topics.iter().map(|topic| (*topic).to_owned()).collect();
-        Self { writer, topics, group: writer.consumer_group.to_owned() }
+        Self {
+            writer,
+            topics,
+            group: writer.consumer_group.to_owned(),
+            commit_log: writer.commit_log.map(str::to_owned),
+            dead_letter_topic: writer.dead_letter_topic.map(str::to_owned),
+        }
+    }
+
+    /// One that reads in `group` and produces nothing, so that no one else notices it.
+    pub(crate) fn aside(writer: &'static Writer, group: String) -> Self {
+        Self { group, commit_log: None, dead_letter_topic: None, ..Self::of(writer) }
     }
 }
 
@@ -36,6 +51,15 @@ pub(crate) struct Options {
     /// How long a consumer may go without polling before it loses its partitions
     #[arg(long, default_value_t = 300_000, value_parser = clap::value_parser!(u32).range(10_000..))]
     pub(super) max_poll_interval_ms: u32,
+    /// How long the partitions of a consumer that has died go unread
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1000..=300_000))]
+    pub(super) session_timeout_ms: u32,
+    /// The memory that the consumers of this process size their batches and queues for
+    #[arg(long, default_value_t = 256, value_parser = clap::value_parser!(u32).range(128..=65_536))]
+    pub(super) max_memory_mb: u32,
+    /// A file to write every second, as long as every consumer is polling
+    #[arg(long, value_name = "PATH")]
+    pub(super) health_check_file: Option<PathBuf>,
     /// Accepted as Snuba's: an offset that Kafka no longer has never stops a consumer
     #[arg(long, hide = true)]
     no_strict_offset_reset: bool,

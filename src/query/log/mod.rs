@@ -8,13 +8,14 @@ mod message;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tokio::sync::Notify;
 use tracing::warn;
 
 pub(super) use self::message::Entry;
 use crate::clickhouse::ClickHouse;
-use crate::ingest::lines::{self, OnInvalid};
+use crate::ingest::lines::{self, Body, Encoding, OnInvalid};
+use crate::ingest::post;
 use crate::metrics::Counter;
 use crate::runtime::{self, Stop, lock};
 use crate::{Datasets, Writer};
@@ -79,12 +80,16 @@ impl Log {
     }
 
     async fn store(&self, clickhouse: &ClickHouse, entries: Vec<Entry>) -> Result<()> {
-        let writer = self.writer;
-        let decode = move || {
-            let text: String = entries.iter().map(|entry| entry.message().to_string() + "\n").collect();
-            lines::decode(writer, runtime::now(), text.as_bytes(), OnInvalid::DeadLetter).ok()
-        };
-        runtime::blocking(decode).await.context("they are too large")?.store(clickhouse).await?;
-        Ok(())
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let write = move || entries.iter().map(|entry| entry.message().to_string() + "\n").collect::<String>();
+        let body =
+            Body::new(self.writer, runtime::blocking(write).await.into(), Encoding::Plain, OnInvalid::DeadLetter);
+        match post::store(clickhouse, body, None).await {
+            Ok(_) => Ok(()),
+            Err(lines::Error::ClickHouse(error)) => Err(error.into()),
+            Err(_) => bail!("they are too large"),
+        }
     }
 }

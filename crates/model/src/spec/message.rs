@@ -60,6 +60,12 @@ pub(crate) struct Stream {
     pub(crate) topic: OneOrMany,
     /// The consumer group, if not `nitrox-<storage>`.
     pub(crate) consumer_group: Option<String>,
+    /// The topic that is told how far each partition has been stored, in Snuba's format.
+    pub(crate) commit_log: Option<String>,
+    /// When a message was first received, as a path or expression, for the commit log's `received_p99`.
+    pub(crate) received: Option<String>,
+    /// The topic that gets a copy of each invalid message, in Snuba's format.
+    pub(crate) dead_letter_topic: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -48,7 +48,11 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     for (name, text) in &spec.message.names {
         reader.define(message.key("names").key(name), name, text);
     }
-    let rules = rules(&reader, &spec.message, message.key("rules"));
+    let mut rules = rules(&reader, &spec.message, message.key("rules"));
+    let stream = spec.stream.as_ref();
+    if let Some(text) = stream.and_then(|stream| stream.received.as_deref()) {
+        rules.push((Verdict::Received, reader.read(at.key("stream").key("received"), text)));
+    }
 
     let filled = || checked.declared.iter().filter(|column| column.is_filled());
     let nested: Vec<_> =
@@ -58,13 +62,18 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
         .map(|column| single(&reader, checked.scope(cx), &nested, column))
         .collect();
 
-    let stream = spec.stream.as_ref();
     let topics: Vec<_> = OneOrMany::items(stream.map(|stream| &stream.topic)).iter().map(String::as_str).collect();
-    for (index, topic) in topics.iter().enumerate() {
-        if !(1..250).contains(&topic.len()) || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
-            at.key("stream").key("topic").item(index).fail("a topic's name has letters, digits and `. _ -`");
-        }
-    }
+    topics.iter().enumerate().for_each(|(index, topic)| check_topic(at.key("stream").key("topic").item(index), topic));
+    let output = |key, topic: Option<&'a str>| {
+        topic.inspect(|topic| {
+            check_topic(at.key("stream").key(key), topic);
+            if topics.contains(topic) {
+                at.key("stream").key(key).fail("the storage reads this topic, and would read what it writes there");
+            }
+        })
+    };
+    let commit_log = output("commit_log", stream.and_then(|stream| stream.commit_log.as_deref()));
+    let dead_letter_topic = output("dead_letter_topic", stream.and_then(|stream| stream.dead_letter_topic.as_deref()));
     let group = stream.and_then(|stream| stream.consumer_group.as_deref());
     let demo = format!("{}.jsonl", spec.name);
     let mut decoder = Decoder {
@@ -82,6 +91,8 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
         nested,
         slots,
         topics,
+        commit_log,
+        dead_letter_topic,
         consumer_group: group.unwrap_or_else(|| cx.format(format_args!("nitrox-{}", spec.name))),
         demo: cx.sources.demos.iter().map(|file| file.path.as_path()).find(|path| path.ends_with(&demo)),
     };
@@ -97,6 +108,12 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     }
     check_replacements(&decoder, message.key("rules"));
     decoder
+}
+
+fn check_topic(at: At<'_>, topic: &str) {
+    if !(1..250).contains(&topic.len()) || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+        at.fail("a topic's name has letters, digits and `. _ -`");
+    }
 }
 
 fn check_replacements(decoder: &Decoder<'_>, at: At<'_>) {

@@ -1,0 +1,129 @@
+//! Stores the dead letters that have become valid, and removes them.
+//!
+//! A group of letters is first claimed, by writing a ticket into their column `replay`. A run that
+//! finds a claim finishes that group under the same token, so an interrupted run duplicates nothing.
+
+use anyhow::{Context, Result};
+use nitrox_decode::Origin;
+use nitrox_planner::sql::Printer;
+use rdkafka::message::{Header, OwnedHeaders};
+use serde_json::json;
+use tracing::warn;
+
+use super::{Filter, Letter, alter};
+use crate::clickhouse::ClickHouse;
+use crate::ingest::ticket::Ticket;
+use crate::ingest::{Batch, Counts, Extras, Message, Outcome, Refused, Sealed};
+use crate::{Writer, runtime};
+
+const GROUP_LETTERS: u32 = 5000;
+const GROUP_BYTES: u64 = 16 << 20;
+
+/// The `dead_letters` of the result are those that are still invalid, and stay.
+pub(crate) async fn replay(clickhouse: &ClickHouse, writer: &'static Writer, filter: &Filter) -> Result<Counts> {
+    let storage = Filter { storage: Some(writer.storage.name.to_owned()), ..Filter::default() };
+    let filter = Filter { storage: storage.storage.clone(), ..filter.clone() };
+    let mut run = Run { clickhouse, writer, storage, counts: Counts::default() };
+
+    let claims = run.storage.select("DISTINCT replay").sql(" AND replay != ''").finish();
+    for (claim,) in clickhouse.rows::<(String,)>(&claims).await? {
+        run.finish(claim).await?;
+    }
+    // Those that are still invalid are about to be counted again.
+    run.counts.dead_letters = 0;
+
+    let mut after = String::new();
+    while let Some(last) = run.end_of_group(&filter, &after).await? {
+        let claim = json!(Ticket::new(writer, runtime::now(), clickhouse.epoch().await?)).to_string();
+        alter(clickhouse, |out| {
+            filter.print(out.sql("UPDATE replay = ").string(&claim));
+            out.sql(" AND replay = '' AND id > ").string(&after).sql(" AND id <= ").string(&last)
+        })
+        .await?;
+        run.finish(claim).await?;
+        after = last;
+    }
+    Ok(run.counts)
+}
+
+struct Run<'a> {
+    clickhouse: &'a ClickHouse,
+    writer: &'static Writer,
+    storage: Filter,
+    counts: Counts,
+}
+
+impl Run<'_> {
+    /// The id of the last letter in the group that follows the id `after`.
+    async fn end_of_group(&self, filter: &Filter, after: &str) -> Result<Option<String>> {
+        let mut select = filter.select("id, length(payload)");
+        select.sql(" AND id > ").string(after).sql(" ORDER BY id LIMIT ").number(GROUP_LETTERS);
+        let mut bytes = 0;
+        let letters = self.clickhouse.rows::<(String, u64)>(&select.finish()).await?.into_iter();
+        let group = letters.take_while(|(_, length)| {
+            bytes += length;
+            bytes - length < GROUP_BYTES
+        });
+        Ok(group.last().map(|(id, _)| id))
+    }
+
+    async fn finish(&mut self, mut claim: String) -> Result<()> {
+        let (clickhouse, writer) = (self.clickhouse, self.writer);
+        let mut ticket: Ticket = serde_json::from_str(&claim).context("a letter's `replay` cannot be read")?;
+        let mut done = None;
+        let (counts, invalid) = loop {
+            let epoch = clickhouse.epoch().await?;
+            match (ticket.check(writer, epoch), done) {
+                (Ok(()), Some(done)) => break done,
+                (Ok(()), None) => {}
+                (Err(void), _) => {
+                    warn!(reason = void.count(writer), "repeating a replay, whose rows may be stored twice");
+                    ticket = Ticket::new(writer, ticket.clock, epoch);
+                }
+            }
+            // Even for the same ticket, since this waits until another run's claim is on all of its letters.
+            let old = std::mem::replace(&mut claim, json!(ticket).to_string());
+            alter(clickhouse, |out| out.sql("UPDATE replay = ").string(&claim).sql(" WHERE replay = ").string(&old))
+                .await?;
+            done = Some(self.store(&claim, &ticket).await?);
+        };
+        alter(clickhouse, |out| {
+            out.sql("DELETE WHERE replay = ").string(&claim).sql(" AND id NOT IN (''");
+            out.list(", ", ", ", invalid.iter().map(String::as_str), Printer::string);
+            out.sql("), UPDATE replay = '' WHERE replay = ").string(&claim)
+        })
+        .await?;
+        self.counts += Counts { dead_letters: invalid.len(), ..counts };
+        Ok(())
+    }
+
+    /// Returns the ids of the invalid letters, too.
+    async fn store(&self, claim: &str, ticket: &Ticket) -> Result<(Counts, Vec<String>)> {
+        let mut select = self.storage.select(Letter::COLUMNS);
+        select.sql(" AND replay = ").string(claim).sql(" ORDER BY topic, partition, offset, id LIMIT 1 BY id");
+        let letters: Vec<Letter> = self.clickhouse.rows(&select.finish()).await?;
+        let mut refused = Refused::default();
+        loop {
+            let (mut sealed, invalid) = self.decode(&letters, ticket.clock, refused);
+            match sealed.store(self.clickhouse, &ticket.token).await? {
+                Outcome::Stored(_) => return Ok((sealed.counts, invalid)),
+                Outcome::Refused(more) => refused = more,
+            }
+        }
+    }
+
+    fn decode(&self, letters: &[Letter], clock: i64, refused: Refused) -> (Sealed, Vec<String>) {
+        let (mut batch, mut invalid) = (Batch::new(self.writer, clock), Vec::new());
+        batch.refused = refused;
+        for (id, letter) in (0..).zip(letters) {
+            let headers = (letter.header_keys.iter().zip(&letter.header_values))
+                .fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(&value.0) }));
+            let origin = Origin { partition: letter.partition, offset: letter.offset, time: letter.message_time };
+            let message = Message { id, payload: &letter.payload.0, origin, topic: &letter.topic };
+            if batch.add(&message, || Extras { key: &letter.key.0, headers: Some(headers.as_borrowed()) }).is_err() {
+                invalid.push(letter.id.clone());
+            }
+        }
+        (batch.seal(), invalid)
+    }
+}

@@ -1,0 +1,77 @@
+//! How the consumers of this process are doing, for those that watch them.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::offsets::Positions;
+use crate::metrics::Gauge;
+use crate::runtime::{Stop, lock};
+
+static PAUSED: Gauge = Gauge::new("nitrox_consumer_paused", "1 while a consumer waits for ClickHouse or Kafka.");
+
+static CONSUMERS: Mutex<Vec<Arc<Status>>> = Mutex::new(Vec::new());
+/// Why the brokers did not answer when they were last asked.
+pub(super) static BROKERS: Mutex<Option<String>> = Mutex::new(None);
+
+#[derive(Default)]
+pub(super) struct Status {
+    pub(super) storage: &'static str,
+    has_polled: AtomicBool,
+    problem: Mutex<Option<String>>,
+    /// What is committed for the partitions that it owns.
+    positions: Mutex<Positions>,
+}
+
+impl Status {
+    pub(super) fn register(storage: &'static str) -> Arc<Self> {
+        let status = Arc::new(Self { storage, ..Self::default() });
+        status.set_problem(None);
+        lock(&CONSUMERS).push(status.clone());
+        status
+    }
+
+    pub(super) fn all() -> Vec<Arc<Self>> {
+        lock(&CONSUMERS).clone()
+    }
+
+    pub(super) fn note_poll(&self) {
+        self.has_polled.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn set_problem(&self, problem: Option<String>) {
+        PAUSED.set(&[("storage", self.storage)], u8::from(problem.is_some()).into());
+        *lock(&self.problem) = problem;
+    }
+
+    pub(super) fn set_positions(&self, positions: &Positions) {
+        lock(&self.positions).clone_from(positions);
+    }
+
+    pub(super) fn positions(&self) -> Positions {
+        lock(&self.positions).clone()
+    }
+}
+
+/// What is down, each with the reason.
+pub(crate) fn problems() -> Vec<(String, String)> {
+    let paused = |status: Arc<Status>| Some((format!("consumer:{}", status.storage), lock(&status.problem).clone()?));
+    let brokers = lock(&BROKERS).clone().map(|reason| ("kafka".to_owned(), reason));
+    brokers.into_iter().chain(Status::all().into_iter().filter_map(paused)).collect()
+}
+
+/// Writes the file each time that every consumer has polled again.
+pub(super) async fn keep_health_file(file: PathBuf, stop: Stop) -> Result<()> {
+    let consumers = Status::all();
+    while stop.sleep(Duration::from_secs(1)).await {
+        if consumers.iter().all(|status| status.has_polled.load(Ordering::Relaxed)) {
+            consumers.iter().for_each(|status| status.has_polled.store(false, Ordering::Relaxed));
+            fs::write(&file, "").with_context(|| format!("cannot write {}", file.display()))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,34 @@
+//! A message, whichever way it came.
+
+use nitrox_decode::Origin;
+use rdkafka::message::{BorrowedHeaders, Headers};
+
+pub(crate) struct Message<'a> {
+    /// Tells it from all others, and is the same each time that it is read.
+    pub(crate) id: u64,
+    pub(crate) payload: &'a [u8],
+    pub(crate) origin: Origin,
+    /// Empty for a message that did not come from Kafka.
+    pub(crate) topic: &'a str,
+}
+
+/// What else Kafka has of a message. It is looked up only for one that is set aside, or for a rule on a header.
+#[derive(Default)]
+pub(crate) struct Extras<'a> {
+    pub(crate) key: &'a [u8],
+    pub(crate) headers: Option<&'a BorrowedHeaders>,
+}
+
+impl<'a> Extras<'a> {
+    pub(super) fn header(&self, name: &str) -> Option<&'a [u8]> {
+        self.headers?.iter().find(|header| header.key == name)?.value
+    }
+}
+
+/// A quick hash that is the same in every build, as the standard library's is not.
+pub(super) fn mix(numbers: impl IntoIterator<Item = u64>) -> u64 {
+    numbers.into_iter().fold(0, |hash: u64, number| {
+        let product = u128::from(hash.wrapping_add(0x2545_f491_4f6c_dd1d) ^ number) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    })
+}

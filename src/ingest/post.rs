@@ -1,0 +1,118 @@
+//! Stores a posted body. With a key it is stored once, however often it is posted.
+
+use bytes::Bytes;
+use nitrox_language::{Call, Expr, Literal, Type};
+use nitrox_planner::catalog::{Table, TableColumn};
+use nitrox_planner::sql::Printer;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::lines::{Body, Error, OnInvalid};
+use super::ticket::{Ticket, new_token};
+use super::{Counts, Outcome, Refused, Sealed, Stored};
+use crate::clickhouse::ClickHouse;
+use crate::runtime;
+
+const COLUMNS: [TableColumn<'static>; 5] = [
+    TableColumn::new("key", Type::String),
+    TableColumn::new("time", Type::DateTime(None)),
+    // How many tickets were void before this one.
+    TableColumn::new("round", Type::UInt(32)),
+    TableColumn::new("ticket", Type::String),
+    // Empty until the body is stored.
+    TableColumn::new("answer", Type::String),
+];
+const EXPIRY: Call<'static> =
+    Call { name: "addDays", parameters: None, args: &[Expr::Column("time"), Expr::Literal(Literal::Int(1))] };
+
+/// The posts that had a key.
+pub(super) static POSTS: Table<'static> =
+    Table { ttl: Some(Expr::Call(&EXPIRY)), ..Table::new("nitrox_posts", &COLUMNS, &[Expr::Column("key")]) };
+
+/// Returns the counts, in JSON.
+pub(crate) async fn store(clickhouse: &ClickHouse, body: Body, key: Option<&[u8]>) -> Result<String, Error> {
+    let post = Post { clickhouse, body };
+    let (counts, stored) = match key {
+        Some(key) => return post.store_once(&post.identify(key).await).await,
+        None => {
+            let clock = runtime::now();
+            post.send(post.decode(clock, Refused::default()).await?, clock, &new_token()).await?
+        }
+    };
+    counts.publish(post.body.writer, &stored);
+    Ok(json!(counts).to_string())
+}
+
+struct Post<'a> {
+    clickhouse: &'a ClickHouse,
+    body: Body,
+}
+
+impl Post<'_> {
+    async fn decode(&self, clock: i64, refused: Refused) -> Result<Sealed, Error> {
+        let body = self.body.clone();
+        runtime::offload(body.most_bytes(), move || body.decode(clock, refused)).await
+    }
+
+    async fn send(&self, mut sealed: Sealed, clock: i64, token: &str) -> Result<(Counts, Stored), Error> {
+        loop {
+            match sealed.store(self.clickhouse, token).await? {
+                Outcome::Stored(stored) => return Ok((sealed.counts, stored)),
+                Outcome::Refused(refused) => sealed = self.decode(clock, refused).await?,
+            }
+        }
+    }
+
+    /// A token must always mean the same rows, so a key with another body is another post.
+    async fn identify(&self, key: &[u8]) -> String {
+        let Body { writer, on_invalid, bytes, .. } = self.body.clone();
+        let head = json!([writer.storage.name, on_invalid == OnInvalid::Refuse, key]).to_string();
+        let hash = runtime::offload(bytes.len(), move || Sha256::new_with_prefix(head).chain_update(bytes).finalize());
+        hash.await[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    async fn store_once(&self, key: &str) -> Result<String, Error> {
+        let writer = self.body.writer;
+        loop {
+            let mut last = Printer::new("SELECT round, ticket, answer FROM ");
+            last.name(POSTS.name).sql(" WHERE key = ").string(key).sql(" ORDER BY answer DESC, round DESC LIMIT 1");
+            let last = self.clickhouse.rows::<(u32, String, String)>(&last.finish()).await?.pop();
+            let last = match last {
+                Some((_, _, answer)) if !answer.is_empty() => return Ok(answer),
+                last => {
+                    last.and_then(|(round, ticket, _)| Some((round, serde_json::from_str::<Ticket>(&ticket).ok()?)))
+                }
+            };
+
+            let epoch = self.clickhouse.epoch().await?;
+            // Two posts that arrive together each make a ticket, and must agree on its token.
+            let fresh =
+                |round| (round, Ticket::new(writer, runtime::now(), epoch).with_token(format!("{key}-{round}")));
+            let (round, ticket) = last.map_or_else(
+                || fresh(0),
+                |(round, ticket)| match ticket.check(writer, epoch) {
+                    Ok(()) => (round, ticket),
+                    Err(void) => {
+                        void.count(writer);
+                        fresh(round.saturating_add(1))
+                    }
+                },
+            );
+            let sealed = self.decode(ticket.clock, Refused::default()).await?;
+            self.record(key, round, &ticket, "").await?;
+            let (counts, stored) = self.send(sealed, ticket.clock, &ticket.token).await?;
+            if ticket.check(writer, self.clickhouse.epoch().await?).is_ok() {
+                let answer = json!(counts).to_string();
+                self.record(key, round, &ticket, &answer).await?;
+                counts.publish(writer, &stored);
+                return Ok(answer);
+            }
+        }
+    }
+
+    async fn record(&self, key: &str, round: u32, ticket: &Ticket, answer: &str) -> Result<(), Error> {
+        let statement = Printer::new("INSERT INTO ").name(POSTS.name).sql(" FORMAT JSONCompactEachRow").finish();
+        let row = json!([key, runtime::now(), round, json!(ticket).to_string(), answer]).to_string();
+        Ok(self.clickhouse.insert(&statement, Bytes::from(row), &new_token()).await?)
+    }
+}

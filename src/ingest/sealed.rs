@@ -1,0 +1,103 @@
+//! A batch's blocks, on their way to ClickHouse.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+use nitrox_decode::{Columns, write_block};
+use nitrox_planner::sql::Printer;
+
+use super::{Counts, probe};
+use crate::clickhouse::{self, ClickHouse};
+
+/// Why ClickHouse will not take the rows of some messages, by their ids.
+pub(crate) type Refused = HashMap<u64, String>;
+
+pub(crate) struct Sealed {
+    pub(super) refusals: Block,
+    pub(super) rows: Block,
+    pub(super) replacements: Block,
+    pub(super) dead_letters: Block,
+    pub(super) makers: Vec<(u64, usize)>,
+    pub(super) refused: Refused,
+    /// Stands for which messages these are and what each decoded to, in any order.
+    pub(super) digest: u64,
+    pub(crate) counts: Counts,
+}
+
+/// Proof that all of a batch is in ClickHouse. Offsets are committed and requests answered with it.
+pub(crate) struct Stored(());
+
+pub(crate) enum Outcome {
+    Stored(Stored),
+    /// The batch is to be made again with these, and stored under the same token: a table that has
+    /// taken the rows already then keeps what it has.
+    Refused(Refused),
+}
+
+impl Sealed {
+    /// Tables drop what they have already taken under `token`, and keep equal rows under another.
+    pub(crate) async fn store(&mut self, clickhouse: &ClickHouse, token: &str) -> Result<Outcome, clickhouse::Error> {
+        // Once the other rows have used up the token, no later try could tell that these are missing.
+        self.refusals.send(clickhouse, &format!("{token}-refused-{}", self.refusals.rows)).await?;
+        match self.rows.send(clickhouse, token).await {
+            Err(error) if error.may_be_about_rows() => return self.find_refused(clickhouse, error).await,
+            sent => sent?,
+        }
+        // A replacement is never stored before the rows that it is about.
+        self.replacements.send(clickhouse, token).await?;
+        self.dead_letters.send(clickhouse, token).await?;
+        Ok(Outcome::Stored(Stored(())))
+    }
+
+    async fn find_refused(
+        &self,
+        clickhouse: &ClickHouse,
+        error: clickhouse::Error,
+    ) -> Result<Outcome, clickhouse::Error> {
+        let rows = probe::refused_rows(clickhouse, &self.rows).await?;
+        if rows.is_empty() {
+            return Err(error);
+        }
+        let mut refused = self.refused.clone();
+        for (row, error) in rows {
+            let maker = self.makers.get(self.makers.partition_point(|(_, end)| *end <= row));
+            refused.extend(maker.map(|(id, _)| (*id, format!("ClickHouse refuses the row: {error}"))));
+        }
+        Ok(Outcome::Refused(refused))
+    }
+}
+
+/// Rows for one table, in the Native format.
+pub(super) struct Block {
+    pub(super) table: &'static str,
+    /// Each name, with the type in which it is sent.
+    pub(super) columns: Vec<(&'static str, &'static str)>,
+    pub(super) rows: usize,
+    pub(super) bytes: Bytes,
+    /// The token under which ClickHouse has confirmed it.
+    confirmed: Option<String>,
+}
+
+impl Block {
+    pub(super) fn take(table: &'static str, buffers: &mut dyn Columns, rows: usize) -> Self {
+        let mut columns = Vec::new();
+        buffers.visit(&mut |name, ty, _| columns.push((name, ty)));
+        Self { table, columns, rows, bytes: write_block(buffers, rows).into(), confirmed: None }
+    }
+
+    /// Names the columns, because ClickHouse would otherwise skip any that the table lacks.
+    pub(super) fn insert_into(&self, table: &str) -> Printer {
+        let mut out = Printer::new("INSERT INTO ");
+        out.name(table).list(" (", ", ", &self.columns, |out, (name, _)| out.name(name)).sql(") ");
+        out
+    }
+
+    async fn send(&mut self, clickhouse: &ClickHouse, token: &str) -> Result<(), clickhouse::Error> {
+        if self.rows > 0 && self.confirmed.as_deref() != Some(token) {
+            let statement = self.insert_into(self.table).sql("FORMAT Native").finish();
+            clickhouse.insert(&statement, self.bytes.clone(), token).await?;
+            self.confirmed = Some(token.to_owned());
+        }
+        Ok(())
+    }
+}
