@@ -14,7 +14,7 @@ fn an_explanation_has_the_rules_that_applied_the_choices_and_the_statement() {
     let explanation = send("/discover/explain", json!({ "query": query() })).expect(200).json();
     let all =
         |key| explanation["steps"].as_array().unwrap().iter().filter_map(|step| step[key].as_str()).collect::<Vec<_>>();
-    assert_eq!(all("rule"), ["validate", "hash_index", "lookups"]);
+    assert_eq!(all("rule"), ["validate", "hash_index"]);
     assert_eq!(
         all("note"),
         [
