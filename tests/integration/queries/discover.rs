@@ -51,3 +51,11 @@ fn a_consistent_query_reads_the_writers_storage_without_replaced_rows() {
     assert_eq!(ask(true, "1 = 1"), json!([[["fatal"]], true, ["errors"]]));
     assert_eq!(ask(true, "level = 'error'"), json!([[], true, ["errors"]]));
 }
+
+#[test]
+fn a_condition_beside_an_absent_name_keeps_the_rows_of_both_parts() {
+    let query = text("count()", "project_id = 1 AND (transaction != '/1' OR group_id = 1 OR duration > 50)");
+    for disable in [json!([]), json!(["all"])] {
+        assert_eq!(send("/discover/snql", json!({ "query": query, "disable": disable })).rows(), json!([[9]]));
+    }
+}

@@ -20,7 +20,8 @@ use crate::plan::Read;
 use crate::selection::Routed;
 
 /// The later ones replace what the earlier ones look for: casts, `arrayJoin` and subscripts.
-const RULES: [(&str, Option<Optimization>, Rule); 7] = [
+const RULES: [(&str, Option<Optimization>, Rule); 8] = [
+    ("double_casts", None, casts::merge),
     ("casts", Some(Optimization::Casts), casts::apply),
     ("assumptions", Some(Optimization::Assumptions), assumptions::apply),
     ("slice_first", Some(Optimization::SliceFirst), slice_first::apply),
