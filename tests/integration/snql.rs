@@ -32,6 +32,11 @@ fn four_habits_from_sql_are_accepted() {
 }
 
 #[test]
+fn a_name_may_follow_and_or_or_without_a_space() {
+    assert_eq!(passing("(path = '/docs' ORpath = '/') ANDduration_ms > 100"), json!([200, 300]));
+}
+
+#[test]
 fn every_read_needs_its_tenant() {
     let evasions = [
         "path = '/'",

@@ -86,11 +86,11 @@ peg::parser! {
         // them all after every expression would hide what is most likely missing.
 
         rule expression() -> Term<'input>
-            = first:spelled(<conjunction()>) rest:(_ op:operator("OR") _ t:spelled(<conjunction()>) { (op, t) })*
+            = first:spelled(<conjunction()>) rest:(_ op:connective("OR") _ t:spelled(<conjunction()>) { (op, t) })*
             { b.logical("or", first, &rest) }
 
         rule conjunction() -> Term<'input>
-            = first:spelled(<comparison()>) rest:(_ op:operator("AND") _ t:spelled(<comparison()>) { (op, t) })*
+            = first:spelled(<comparison()>) rest:(_ op:connective("AND") _ t:spelled(<comparison()>) { (op, t) })*
             { b.logical("and", first, &rest) }
 
         rule comparison() -> Term<'input> = left:operand() tail:(_ t:comparison_tail() { t })? {
@@ -201,6 +201,11 @@ peg::parser! {
             found:$([c if c.is_ascii_alphabetic()]*<{ word.len() }>) !word_character()
             {? if found.eq_ignore_ascii_case(word) { Ok(found) } else { Err("") } }
         }
+
+        /// Snuba needs no space after these, so queries that are put together from pieces may have none.
+        rule connective(word: &'static str) -> &'input str
+            = operator(word)
+            / quiet!{ found:$(['A'..='Z']*<{ word.len() }>) &['a'..='z'] {? if found == word { Ok(found) } else { Err("") } } }
 
         rule comma() = _ "," _
         rule _ = quiet!{ [' ' | '\t' | '\n' | '\r']* }
