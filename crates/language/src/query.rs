@@ -60,8 +60,6 @@ pub struct Clauses<'a> {
     pub offset: u64,
     pub granularity: Option<u32>,
     pub totals: bool,
-    /// Whether the totals also count the groups that `having` drops.
-    pub totals_before_having: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -54,11 +54,11 @@ fn a_bucket_that_any_term_lacks_is_left_out() {
 }
 
 #[test]
-fn a_total_counts_every_bucket_of_each_term() {
+fn totals_are_of_the_result_in_one_read_and_of_each_term_in_a_join() {
     for (query, rollup, total) in [
         ("sum(VISITS)", json!({ "interval": 3600 }), 80.0),
-        ("sum(VISITS) / sum(ORDERS)", json!({ "interval": 3600 }), 4.0),
-        ("(sum(VISITS) / sum(ORDERS)) by env", json!({}), 4.0),
+        ("sum(VISITS) / sum(ORDERS)", json!({ "interval": 3600 }), 8.0),
+        ("(sum(VISITS) / sum(ORDERS)) by env", json!({}), 2.5),
         ("sum(ORDERS) / uniq(USERS)", json!({ "interval": 3600 }), 5.0),
         ("sum(VISITS) by env / sum(ORDERS)", json!({ "interval": 3600 }), 4.0),
         // As in Snuba, a term with neither keys nor an interval has no total.

@@ -86,8 +86,6 @@ fn as_one_read<'a>(arena: &'a Arena, mut parts: Vec<Part<'a>>) -> Result<(Query<
         let has_rows =
             |condition: &Expr<'a>| arena.call("greater", &[arena.call("countIf", &[*condition]), Expr::int(0)]);
         query.clauses.having = conditions.iter().map(has_rows).collect();
-        // As in a join, a series' total counts the buckets that another lacks.
-        query.clauses.totals_before_having = query.clauses.totals;
     }
     Ok((query, values))
 }

@@ -83,7 +83,6 @@ fn print_clauses(out: &mut Printer, clauses: &Clauses<'_>, is_subquery: bool, ro
     }
     out.list(" LIMIT ", "", clauses.limit, Printer::number);
     out.list(" OFFSET ", "", Some(clauses.offset).filter(|offset| *offset > 0), Printer::number);
-    out.sql(if clauses.totals_before_having { " SETTINGS totals_mode = 'before_having'" } else { "" });
 }
 
 fn print_table(out: &mut Printer, table: &TableRead<'_>, clauses: &Clauses<'_>) {
