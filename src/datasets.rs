@@ -2,7 +2,9 @@
 
 use nitrox_decode::Decoder;
 use nitrox_language::did_you_mean;
-use nitrox_planner::catalog::{Catalog, Dataset, Storage};
+use nitrox_planner::catalog::{Catalog, Dataset, Deletable, Storage};
+
+use crate::Replacer;
 
 pub struct Datasets {
     pub catalog: &'static Catalog<'static>,
@@ -23,6 +25,10 @@ pub struct Writer {
     pub dead_letter_topic: Option<&'static str>,
     /// Templates of the messages that `dev --demo` stores, one to a line.
     pub demo: &'static str,
+    pub replacer: Option<Replacer>,
+    pub deletes: Option<Deletable<'static>>,
+    /// Whether its rows are no events, and so may be older than the retention ceiling.
+    pub outlives_ceiling: bool,
 }
 
 impl Datasets {

@@ -8,24 +8,30 @@
 //! }
 //! ```
 
+mod chore;
 mod cli;
 mod clickhouse;
 mod datasets;
+mod deletes;
 mod http;
 mod ingest;
 mod metrics;
 mod migrate;
 mod query;
+mod replacements;
+mod retention;
 mod runtime;
 
 pub use nitrox_macros::datasets;
 
 pub use self::cli::run;
 pub use self::datasets::{Datasets, Writer};
+pub use self::replacements::Replacer;
 
 /// What a `hooks.rs` works with.
 pub mod hooks {
-    pub use nitrox_decode::{Context, FromValue, IntoValue, Invalid, Origin, Result, Value};
+    pub use nitrox_decode::{Change, ColumnName, Match, Replacement, column};
+    pub use nitrox_decode::{Context, FromValue, IntoValue, Invalid, Origin, Result, Value, functions};
 }
 
 /// The names that generated code uses.

@@ -1,41 +1,6 @@
 //! What several of Sentry's storages do alike with their messages.
 
-use std::env;
-use std::sync::LazyLock;
-
-use nitrox::hooks::{Context, FromValue, Invalid, Result, Value};
-
-const DEFAULT_DAYS: u16 = 90;
-
-/// The operator's retention, if there is one. It is the default, and no row is kept for longer.
-static CONFIGURED_DAYS: LazyLock<Result<Option<u16>>> = LazyLock::new(|| {
-    const VARIABLE: &str = "SENTRY_EVENT_RETENTION_DAYS";
-    let Some(text) = env::var_os(VARIABLE).filter(|text| !text.is_empty()) else { return Ok(None) };
-    // A guess could delete data early. An invalid message can be replayed.
-    let days = text.to_str().and_then(|text| text.trim().parse().ok()).filter(|days| *days > 0);
-    days.map(Some).ok_or_else(|| Invalid::new(format!("{VARIABLE} must be a number of days from 1 to 65535")))
-});
-
-/// The days that a message asks for, if it gives an integer, and otherwise the default.
-pub(crate) fn requested_retention<'a>(cx: &Context<'a>, days: Value<'a>) -> Result<u16> {
-    let configured = CONFIGURED_DAYS.clone()?;
-    Ok(match days {
-        Value::UInt(_) | Value::Int(_) | Value::Huge(_) => {
-            u16::from_value(days, cx)?.min(configured.unwrap_or(u16::MAX))
-        }
-        _ => configured.unwrap_or(DEFAULT_DAYS),
-    })
-}
-
-/// 30 days, 60 days or the default: few values, because each makes partitions of its own.
-pub(crate) fn standard_retention(days: Option<u16>) -> Result<u16> {
-    let default = CONFIGURED_DAYS.clone()?.unwrap_or(DEFAULT_DAYS);
-    Ok(match days {
-        Some(..=30) => default.min(30),
-        Some(60) => default.min(60),
-        _ => default,
-    })
-}
+use nitrox::hooks::{Context, Invalid, Result, Value};
 
 /// `{"os": {"name": "Linux"}}` as `{"os.name": "Linux"}`. Only single values are kept, and not a
 /// context's `type`, which repeats its name.

@@ -79,6 +79,8 @@ structs! {
     Storage { name, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, records_queries, rollup }
     Column { name, ty, hex, empty_is_null, absent_is_null, promotions, hash_index, joined_together }
     Promotion { key, column }
+    Replaceable { table, tenant, retire }
+    Deletable { columns, tenant_columns, max_rows, tables }
     Rollup { source, view, conditions, dimensions, measures, states, granularities, buckets, row_count, retention }
     State { column, call, named_args }
     Granularities { column, levels, default }

@@ -44,6 +44,8 @@ fn emit(model: &Model<'_>) -> TokenStream {
         let decoder = decoder::emit(spec);
         let fingerprint = fingerprint(&decoder, model);
         let (commit_log, dead_letter_topic) = (spec.commit_log.tokens(), spec.dead_letter_topic.tokens());
+        let (replacer, deletes, outlives_ceiling) =
+            (decoder::replacer(spec), spec.deletes.tokens(), spec.outlives_ceiling);
         let demo = spec.demo.map(absolute).map_or(quote!(""), |file| quote!(include_str!(#file)));
         quote!(::nitrox::Writer {
             storage: &CATALOG.storages[#storage],
@@ -54,6 +56,9 @@ fn emit(model: &Model<'_>) -> TokenStream {
             commit_log: #commit_log,
             dead_letter_topic: #dead_letter_topic,
             demo: #demo,
+            replacer: #replacer,
+            deletes: #deletes,
+            outlives_ceiling: #outlives_ceiling,
         })
     });
     let demo_queries = model.demo_queries.iter().map(|file| absolute(file));

@@ -16,7 +16,7 @@ use crate::clickhouse::embedded::Embedded;
 use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
-use crate::{Datasets, Writer, migrate, query};
+use crate::{Datasets, Writer, migrate, query, replacements};
 
 #[derive(Args)]
 pub(super) struct Dev {
@@ -30,6 +30,8 @@ pub(super) struct Dev {
     bind: Bind,
     #[command(flatten)]
     queries: query::Options,
+    #[command(flatten)]
+    replacements: replacements::Options,
     /// Without a password, the embedded ClickHouse gets a random one
     #[command(flatten)]
     login: Login,
@@ -59,6 +61,9 @@ impl Dev {
             let writers = datasets.writers.iter().filter(|writer| !writer.topics.is_empty());
             roles.consume(writers.map(aside).collect(), &self.kafka);
         }
+        let written: Vec<_> = datasets.writers.iter().collect();
+        roles.replace(&written, self.replacements);
+        roles.enforce_ceiling(&written);
         roles.serve(listener, &self.queries, true)?;
         if self.demo {
             suggest_queries(datasets, address);

@@ -4,7 +4,9 @@ mod dead_letters;
 mod definitions;
 mod dev;
 mod explain;
+mod replacer;
 mod roles;
+mod upkeep;
 
 use std::io::stderr;
 use std::path::PathBuf;
@@ -17,7 +19,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::clickhouse::{ClickHouse, Connection, embedded};
-use crate::{Datasets, migrate, runtime};
+use crate::{Datasets, migrate, retention, runtime};
 
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
@@ -31,6 +33,8 @@ struct Cli {
     /// The form of the log's lines
     #[arg(long, global = true, env = "NITROX_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
+    #[command(flatten)]
+    ceiling: retention::Ceiling,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -50,6 +54,14 @@ enum Command {
     /// Run one storage's Kafka consumer
     #[command(visible_alias = "rust-consumer")]
     Consumer(roles::Consumer),
+    /// Apply one storage's replacements
+    Replacer(replacer::Replacer),
+    /// Delete the rows that are past their retention
+    Cleanup(upkeep::Cleanup),
+    /// Merge past partitions, which removes replaced and deleted rows from the disk
+    Optimize(upkeep::Optimize),
+    /// Show each table's rows, bytes, oldest row and retention
+    Tables(upkeep::Tables),
     /// Create the database, tables, columns and views that are missing
     Migrate(Connection),
     /// Run the embedded ClickHouse alone, for the login in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD
@@ -78,7 +90,8 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run(datasets: &'static Datasets) -> ExitCode {
-    let Cli { command, log_level, log_format } = Cli::parse();
+    let Cli { command, log_level, log_format, ceiling } = Cli::parse();
+    ceiling.install();
     // Other crates' spans would be formatted for every query.
     let log = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
     let log = match log_format {
@@ -101,6 +114,10 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Serve(serve) => serve.run(datasets).await,
         Command::Api(api) => api.run(datasets).await,
         Command::Consumer(consumer) => consumer.run(datasets).await,
+        Command::Replacer(replacer) => replacer.run(datasets).await,
+        Command::Cleanup(cleanup) => cleanup.run(datasets).await,
+        Command::Optimize(optimize) => optimize.run(datasets).await,
+        Command::Tables(tables) => tables.report(datasets).await,
         Command::Clickhouse(server) => server.run().await,
         Command::Explain(explain) => explain.run(datasets),
         Command::DeadLetters(letters) => letters.run(datasets).await,

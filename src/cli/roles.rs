@@ -8,12 +8,14 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tracing::info;
 
+use super::replacer;
 use crate::clickhouse::{ClickHouse, Connection};
 use crate::http::{self, Api};
 use crate::ingest::kafka::{self, Subscription};
 use crate::query::{Log, Queries};
+use crate::retention::Kept;
 use crate::runtime::Stop;
-use crate::{Datasets, Writer, query};
+use crate::{Datasets, Writer, query, replacements, retention};
 
 /// The roles of one process. When one of them fails, the others are stopped.
 pub(super) struct Roles {
@@ -42,15 +44,40 @@ impl Roles {
         self.listen(listener, Api::new(self.datasets, self.clickhouse.clone(), queries, ingests))
     }
 
+    /// Serves `/metrics`, `/health` and `/ready`, if there is an address for them.
+    pub(super) async fn monitor(&mut self, address: Option<&str>) -> Result<()> {
+        let Some(address) = address else { return Ok(()) };
+        self.listen(http::listen(address).await?, Api::monitoring(self.datasets, self.clickhouse.clone()))
+    }
+
     fn listen(&mut self, listener: TcpListener, api: Api) -> Result<()> {
         info!("listening on http://{}", listener.local_addr()?);
-        self.running.spawn(http::serve(listener, api, self.stop.clone()));
+        let (lease, stop) = (api.lease(), self.stop.clone());
+        let serving = http::serve(listener, api, stop.clone());
+        match lease {
+            Some(lease) => self.running.spawn(async move { lease.hold_for(serving, &stop).await }),
+            None => self.running.spawn(serving),
+        };
         Ok(())
     }
 
     /// For all of the process's consumers at once, since they share its memory.
     pub(super) fn consume(&mut self, subscriptions: Vec<Subscription>, options: &kafka::Options) {
         kafka::spawn(&mut self.running, subscriptions, options, &self.clickhouse, &self.stop);
+    }
+
+    /// Applies the replacements of those of `writers` that take any.
+    pub(super) fn replace(&mut self, writers: &[&'static Writer], options: replacements::Options) {
+        for writer in writers {
+            let Some(replacer) = &writer.replacer else { continue };
+            let (clickhouse, stop) = (self.clickhouse.clone(), self.stop.clone());
+            self.running.spawn(replacements::run(writer.storage, replacer, options, clickhouse, stop));
+        }
+    }
+
+    /// Keeps the events of `writers`, and the dead letters, under the retention ceiling.
+    pub(super) fn enforce_ceiling(&mut self, writers: &[&'static Writer]) {
+        self.running.spawn(retention::enforce(Kept::written_by(writers), self.clickhouse.clone(), self.stop.clone()));
     }
 
     /// Waits for every role to end, and returns the first failure.
@@ -110,6 +137,8 @@ pub(super) struct Serve {
     #[command(flatten)]
     api: ApiAlone,
     #[command(flatten)]
+    replacements: replacements::Options,
+    #[command(flatten)]
     kafka: kafka::Options,
 }
 
@@ -126,8 +155,12 @@ impl Serve {
             chosen.is_empty() || chosen.iter().any(|dataset| dataset.fed_by.iter().any(feeds))
         };
         let mut roles = self.api.start(datasets).await?;
-        let writers = datasets.writers.iter().filter(|writer| !writer.topics.is_empty() && is_chosen(writer));
-        roles.consume(writers.map(Subscription::of).collect(), &self.kafka);
+        let written: Vec<_> = datasets.writers.iter().filter(|writer| is_chosen(writer)).collect();
+        roles.replace(&written, self.replacements);
+        roles.enforce_ceiling(&written);
+        let streams = written.iter().filter(|writer| !writer.topics.is_empty()).map(|writer| Subscription::of(writer));
+        let replacements = written.iter().filter_map(|writer| replacer::subscription(writer, None));
+        roles.consume(streams.chain(replacements).collect(), &self.kafka);
         roles.finish().await
     }
 }
@@ -171,9 +204,8 @@ impl Consumer {
             self.storage
         );
         let mut roles = Roles::new(datasets, &self.connection)?;
-        if let Some(address) = &self.bind {
-            roles.listen(http::listen(address).await?, Api::monitoring(datasets, roles.clickhouse.clone()))?;
-        }
+        roles.monitor(self.bind.as_deref()).await?;
+        roles.enforce_ceiling(&[subscription.writer]);
         roles.consume(vec![subscription], &self.kafka);
         roles.finish().await
     }

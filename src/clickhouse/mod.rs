@@ -3,6 +3,7 @@
 pub(crate) mod embedded;
 mod epoch;
 mod error;
+mod long;
 mod settings;
 
 use std::net::IpAddr;

@@ -63,6 +63,8 @@ impl Server {
             // Without these two, an error can arrive in the middle of a result that said 200.
             ("wait_end_of_query", "1", !insert),
             ("http_write_exception_in_output_format", "0", self.version < (25, 11)),
+            // A delete is answered before ClickHouse has carried it out.
+            ("apply_mutations_on_fly", "1", !insert),
             ("readonly", "2", query),
             ("cancel_http_readonly_queries_on_client_close", "1", query),
             ("max_execution_time", "25", query),

@@ -1,6 +1,7 @@
 //! The HTTP API: its routes, and the server that runs them.
 
 mod body;
+mod delete;
 mod error;
 mod ingest;
 mod monitoring;
@@ -23,6 +24,7 @@ pub(crate) use self::error::ApiError;
 pub(crate) use self::server::{listen, serve};
 use crate::clickhouse::ClickHouse;
 use crate::query::{self, Language, Queries, Route};
+use crate::replacements::Lease;
 use crate::{Datasets, runtime};
 
 /// The largest body of a query. A list of 100,000 UUIDs takes 4 MB.
@@ -56,6 +58,11 @@ impl Api {
 
     pub(crate) fn monitoring(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>) -> Self {
         Self { datasets, clickhouse, queries: None, ingestion: None }
+    }
+
+    /// The flags that its queries read, if it answers any.
+    pub(crate) fn lease(&self) -> Option<Arc<Lease>> {
+        self.queries.as_ref().map(|queries| queries.lease.clone())
     }
 
     fn filter(self) -> impl Filter<Extract = (Response,), Error = warp::Rejection> + Clone {
@@ -107,6 +114,9 @@ impl Api {
             [dataset, "query" | "explain"] => (Some(dataset), None),
             [dataset, "snql"] => (Some(dataset), Some(Language::Snql)),
             [dataset, "mql"] => (Some(dataset), Some(Language::Mql)),
+            [storage] if method == Method::DELETE => {
+                return delete::delete(self, storage, body::read(body, headers, MAX_QUERY_BYTES).await?).await;
+            }
             _ => return Err(not_found()),
         };
         only(Method::POST)?;

@@ -11,7 +11,7 @@ use super::message::mix;
 use super::sealed::{Block, Sealed};
 use super::set_aside::{self, SetAside};
 use super::{Counts, Extras, Message, Refused};
-use crate::Writer;
+use crate::{Writer, retention};
 
 /// Decoding reads no clock, so the same messages and the same `clock` give the same rows.
 pub(crate) struct Batch {
@@ -27,6 +27,7 @@ pub(crate) struct Batch {
     makers: Vec<(u64, usize)>,
     digest: u64,
     received: Cell<Option<f64>>,
+    retention_changed: Cell<bool>,
     /// When the batch was opened, in Unix seconds.
     pub(crate) clock: i64,
     /// What an earlier try at storing the same messages found. They now count as invalid.
@@ -46,6 +47,7 @@ impl Batch {
             makers: Vec::new(),
             digest: 0,
             received: Cell::default(),
+            retention_changed: Cell::default(),
             clock,
             refused: Refused::default(),
         }
@@ -68,7 +70,10 @@ impl Batch {
         })?;
         self.counts.add(fate);
         match fate {
-            Fate::Rows(_) => self.makers.push((message.id, self.counts.rows)),
+            Fate::Rows(_) => {
+                self.makers.push((message.id, self.counts.rows));
+                self.counts.retention_changed += usize::from(self.retention_changed.get());
+            }
             Fate::Replacement => self.replacements.push(self.clock, self.writer.storage.name, message, &extras(), ""),
             Fate::Skipped => {}
         }
@@ -78,9 +83,12 @@ impl Batch {
     fn decode<'m>(&mut self, message: &Message<'_>, extras: &impl Fn() -> Extras<'m>) -> Result<Fate, Invalid> {
         self.arena.reset();
         self.received.set(None);
+        self.retention_changed.set(false);
         let header = |name: &str| extras().header(name);
         let cx = Context::new(&self.arena, message.origin, self.clock);
         let cx = Context { headers: &header, received: Some(&self.received), ..cx };
+        let cx =
+            Context { retention_ceiling: retention::ceiling(), retention_changed: Some(&self.retention_changed), ..cx };
         let decoder = &mut self.decoder;
         // Hooks are users' code, and one message must not stop a stream.
         let decoded = catch_unwind(AssertUnwindSafe(|| decoder.decode(&cx, message.payload)));

@@ -10,6 +10,8 @@ use crate::metrics::Counter;
 
 static MESSAGES: Counter = Counter::new("nitrox_messages_total", "Messages that are done with, by their fate.");
 static ROWS: Counter = Counter::new("nitrox_rows_total", "Rows that the stored messages made.");
+static RETENTION_CHANGED: Counter =
+    Counter::new("nitrox_retention_changed_total", "Messages that got another retention than they asked for.");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct Counts {
@@ -21,6 +23,9 @@ pub(crate) struct Counts {
     pub(crate) replacements: usize,
     #[serde(skip_serializing_if = "is_zero")]
     pub(crate) dead_letters: usize,
+    /// Those of `stored` that got another retention than they asked for.
+    #[serde(skip)]
+    pub(crate) retention_changed: usize,
 }
 
 fn is_zero(count: &usize) -> bool {
@@ -40,6 +45,7 @@ impl Counts {
     pub(crate) fn publish(&self, writer: &Writer, _: &Stored) {
         let storage = ("storage", writer.storage.name);
         ROWS.add(&[storage], self.rows);
+        RETENTION_CHANGED.add(&[storage], self.retention_changed);
         for (fate, count) in [
             ("stored", self.stored),
             ("skipped", self.skipped),
@@ -58,5 +64,6 @@ impl AddAssign for Counts {
         self.skipped += more.skipped;
         self.replacements += more.replacements;
         self.dead_letters += more.dead_letters;
+        self.retention_changed += more.retention_changed;
     }
 }

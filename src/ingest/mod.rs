@@ -20,6 +20,7 @@ pub(crate) use self::batch::Batch;
 pub(crate) use self::counts::Counts;
 pub(crate) use self::message::{Extras, Message};
 pub(crate) use self::sealed::{Outcome, Refused, Sealed, Stored};
+pub(crate) use self::set_aside::{DEAD_LETTERS, REPLACEMENTS};
 
 /// The tables that ingestion needs beside the storages'.
-pub(crate) static TABLES: [&Table<'static>; 3] = [&set_aside::DEAD_LETTERS, &set_aside::REPLACEMENTS, &post::POSTS];
+pub(crate) static TABLES: [&Table<'static>; 3] = [&DEAD_LETTERS, &REPLACEMENTS, &post::POSTS];

@@ -9,6 +9,7 @@ use rdkafka::message::Headers;
 
 use super::sealed::Block;
 use super::{Extras, Message};
+use crate::replacements::JOURNAL_COLUMNS;
 
 const NAME: Type<'static> = Type::LowCardinality(&Type::String);
 const TEXTS: Type<'static> = Type::Array(&Type::String);
@@ -32,16 +33,24 @@ const COLUMNS: [TableColumn<'static>; 13] = [
 ];
 const INSERTED: usize = COLUMNS.len() - 1;
 
+const JOURNAL: [TableColumn<'static>; INSERTED + JOURNAL_COLUMNS.len()] = {
+    let mut columns = [COLUMNS[0]; _];
+    let (inserted, computed) = columns.split_at_mut(INSERTED);
+    inserted.copy_from_slice(COLUMNS.split_at(INSERTED).0);
+    computed.copy_from_slice(&JOURNAL_COLUMNS);
+    columns
+};
+
 const ORDER: [Expr<'static>; 4] =
     [Expr::Column("storage"), Expr::Column("time"), Expr::Column("partition"), Expr::Column("offset")];
 const MONTH: [Expr<'static>; 1] =
     [Expr::Call(&Call { name: "toYYYYMM", parameters: None, args: &[Expr::Column("time")] })];
 
-pub(super) static DEAD_LETTERS: Table<'static> =
+pub(crate) static DEAD_LETTERS: Table<'static> =
     Table { partition_by: &MONTH, ..Table::new("nitrox_dead_letters", &COLUMNS, &ORDER) };
 /// Its `reason` is empty.
-pub(super) static REPLACEMENTS: Table<'static> =
-    Table { partition_by: &MONTH, ..Table::new("nitrox_replacements", COLUMNS.split_at(INSERTED).0, &ORDER) };
+pub(crate) static REPLACEMENTS: Table<'static> =
+    Table { partition_by: &MONTH, ..Table::new("nitrox_replacements", &JOURNAL, &ORDER) };
 
 pub(super) struct SetAside {
     time: Fixed<DateTime>,

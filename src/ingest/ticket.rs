@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::Writer;
 use crate::clickhouse::Epoch;
 use crate::metrics::Counter;
+use crate::{Writer, retention};
 
 static REPEATS: Counter = Counter::new(
     "nitrox_repeated_batches_total",
@@ -35,7 +35,7 @@ pub(crate) enum Void {
 
 impl Ticket {
     pub(crate) fn new(writer: &Writer, clock: i64, clickhouse: Epoch) -> Self {
-        Self { token: new_token(), clock, decoder: writer.fingerprint.to_owned(), clickhouse }
+        Self { token: new_token(), clock, decoder: decoder(writer), clickhouse }
     }
 
     pub(crate) fn with_token(self, token: String) -> Self {
@@ -45,12 +45,17 @@ impl Ticket {
     /// `now` must have been read after the last insert that the answer is to cover.
     pub(crate) fn check(&self, writer: &Writer, now: Epoch) -> Result<(), Void> {
         match () {
-            () if self.decoder != writer.fingerprint => Err(Void::Decoder),
+            () if self.decoder != decoder(writer) => Err(Void::Decoder),
             () if now.restarted_since(self.clickhouse) => Err(Void::Restart),
             () if now.disk_failed_since(self.clickhouse) => Err(Void::DiskError),
             () => Ok(()),
         }
     }
+}
+
+/// Changes with whatever decides a message's rows. The ceiling also moves them between partitions.
+fn decoder(writer: &Writer) -> String {
+    retention::ceiling().map_or(writer.fingerprint.to_owned(), |days| format!("{}-{days}", writer.fingerprint))
 }
 
 pub(crate) fn new_token() -> String {

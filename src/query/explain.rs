@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use nitrox_planner::Step;
+use nitrox_planner::{Flags, Step};
 use serde::Serialize;
 
 use super::request::{Request, Route};
@@ -23,10 +23,11 @@ enum Line {
     Note { note: String },
 }
 
-/// `body` is that of a query request. Nothing is sent to ClickHouse.
+/// `body` is that of a query request. Nothing is sent to ClickHouse, and no replacement is considered.
 pub(crate) fn explain(datasets: &Datasets, route: Route, body: &[u8]) -> Result<Explanation, ApiError> {
     let request = Request::parse(datasets, &route, body)?;
-    let explained = nitrox_planner::explain(datasets.catalog, request.input(), request.context(runtime::now()));
+    let context = request.context(runtime::now(), Flags::default());
+    let explained = nitrox_planner::explain(datasets.catalog, request.input(), context);
     let (plan, steps) = explained.map_err(|error| super::invalid(&request, &error))?;
     let steps = steps.into_iter().map(|step| match step {
         Step::Rule(rule, query) => Line::Rule { rule, query },

@@ -23,6 +23,7 @@ pub(crate) use self::request::{Language, Route};
 use self::timing::Timing;
 use crate::clickhouse::{ClickHouse, RUNTIME_FILTERS};
 use crate::http::ApiError;
+use crate::replacements::{Lease, Snapshot};
 use crate::{Datasets, runtime};
 
 #[derive(Clone, clap::Args)]
@@ -43,6 +44,7 @@ pub(crate) struct Queries {
     clickhouse: Arc<ClickHouse>,
     options: Options,
     log: Option<Arc<Log>>,
+    pub(crate) lease: Arc<Lease>,
 }
 
 /// A request, and how it is to be answered.
@@ -51,6 +53,7 @@ struct Planned {
     request: Request,
     /// Unix seconds.
     now: i64,
+    replaced: Snapshot,
     plan: Plan,
     /// What this query sends to ClickHouse beyond what every query does.
     settings: Vec<(&'static str, &'static str)>,
@@ -63,7 +66,7 @@ impl Queries {
         options: Options,
         log: Option<Arc<Log>>,
     ) -> Self {
-        Self { datasets, clickhouse, options, log }
+        Self { datasets, lease: Arc::new(Lease::new(datasets, clickhouse.clone())), clickhouse, options, log }
     }
 
     pub(crate) async fn answer(&self, route: Route, body: Bytes) -> Result<Vec<u8>, ApiError> {
@@ -75,11 +78,12 @@ impl Queries {
             log.add(log::Entry { route, body, started_at, duration_ms: start.elapsed().as_millis() as u64, run });
         };
 
+        let replaced = self.lease.snapshot();
         let prepared = runtime::offload(body.len(), move || {
             let request = Request::parse(datasets, &route, &body)?;
             timing.mark("validate_schema");
             timing.is_mql = request.language == Language::Mql;
-            let query = Planned::new(datasets.catalog, request, started_at)?;
+            let query = Planned::new(datasets.catalog, request, started_at, replaced)?;
             timing.mark("prepare_query");
             Ok((Arc::new(query), timing))
         });
@@ -112,8 +116,13 @@ impl Queries {
 }
 
 impl Planned {
-    fn new(catalog: &'static Catalog<'static>, request: Request, now: i64) -> Result<Self, ApiError> {
-        let plan = nitrox_planner::plan(catalog, request.input(), request.context(now))
+    fn new(
+        catalog: &'static Catalog<'static>,
+        request: Request,
+        now: i64,
+        replaced: Snapshot,
+    ) -> Result<Self, ApiError> {
+        let plan = nitrox_planner::plan(catalog, request.input(), request.context(now, replaced.flags()))
             .map_err(|error| invalid(&request, &error))?;
         let mut settings: Vec<_> =
             plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied().collect();
@@ -123,12 +132,16 @@ impl Planned {
         if plan.reads.len() > 1 && request.language == Language::Mql {
             settings.push((RUNTIME_FILTERS, "0"));
         }
-        Ok(Self { catalog, request, now, plan, settings })
+        Ok(Self { catalog, request, now, replaced, plan, settings })
+    }
+
+    fn context(&self) -> Context<'_> {
+        self.request.context(self.now, self.replaced.flags())
     }
 
     /// The statement for one step of the plan's split.
     fn sql_of(&self, piece: Piece) -> nitrox_language::Result<String> {
-        let context = Context { piece: Some(piece), ..self.request.context(self.now) };
+        let context = Context { piece: Some(piece), ..self.context() };
         nitrox_planner::plan(self.catalog, self.request.input(), context).map(|plan| plan.sql)
     }
 }

@@ -2,7 +2,7 @@
 
 use nitrox_language::did_you_mean;
 use nitrox_planner::catalog::Dataset;
-use nitrox_planner::{Context, Input, Optimization};
+use nitrox_planner::{Context, Flags, Input, Optimization};
 use serde_json::{Value, json};
 use warp::http::StatusCode;
 
@@ -122,7 +122,7 @@ impl Request {
         }
     }
 
-    pub(super) fn context(&self, now: i64) -> Context<'_> {
+    pub(super) fn context<'a>(&'a self, now: i64, flags: Flags<'a>) -> Context<'a> {
         let (consistent, turbo) = (self.flag("consistent"), self.flag("turbo"));
         Context {
             dataset: self.dataset,
@@ -132,6 +132,7 @@ impl Request {
             turbo,
             disabled: &self.disabled,
             piece: None,
+            flags,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Tests of the built binary, on the embedded ClickHouse.
 
+mod deletes;
 mod embedded;
 mod fixtures;
 mod functions;
@@ -10,5 +11,7 @@ mod messages;
 mod migrate;
 mod queries;
 mod query_log;
+mod replacements;
+mod retention;
 mod snql;
 mod values;

@@ -264,8 +264,7 @@ fn profiles_and_their_chunks_are_stored() {
 
 #[test]
 fn the_configured_retention_is_the_default_and_the_ceiling() {
-    let api = |days| Api::start(DATABASE.command("api").arg("--http-ingest").env("SENTRY_EVENT_RETENTION_DAYS", days));
-    let short = api("45");
+    let short = Api::start(DATABASE.command("api").arg("--http-ingest").env("SENTRY_EVENT_RETENTION_DAYS", "45"));
     for (project, asked, kept) in [(313, json!(null), 45), (314, json!(7), 30), (315, json!(60), 45)] {
         short.ingest("profile_chunks", [chunk(project, asked)]);
         assert_eq!(stored("retention_days", "profile_chunks_local", project), json!([[kept]]));
@@ -275,8 +274,18 @@ fn the_configured_retention_is_the_default_and_the_ceiling() {
     short.ingest("transactions", [message]);
     assert_eq!(stored("retention_days", "transactions_local", 313), json!([[45]]));
 
-    let refused = api("a month").post("/ingest/profile_chunks", chunk(313, json!(30)).to_string());
-    refused.expect_error(400, "invalid_message", "SENTRY_EVENT_RETENTION_DAYS must be a number");
+    let mut message = profiled(313, json!([function("main")]));
+    short.ingest("functions_raw", [&message]);
+    message["payload"] = json!({ "type": "replay_viewed", "timestamp": *NOW, "viewed_by_id": 7 });
+    short.ingest("replays", [with(message, json!({ "replay_id": ID }))]);
+    for table in ["functions_raw_local", "replays_local"] {
+        assert_eq!(stored("retention_days", table, 313), json!([[45]]));
+    }
+    let metrics = short.get("/metrics").text().into_owned();
+    for (storage, changed) in [("profile_chunks", 2), ("transactions", 1), ("functions_raw", 1), ("replays", 1)] {
+        let line = format!("nitrox_retention_changed_total{{storage=\"{storage}\"}} {changed}\n");
+        assert!(metrics.contains(&line), "{metrics}");
+    }
 }
 
 #[test]

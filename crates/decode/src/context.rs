@@ -31,12 +31,25 @@ pub struct Context<'a> {
     pub style: Style,
     /// Takes the time at which the message says that it was first received, in Unix seconds.
     pub received: Option<&'a Cell<Option<f64>>>,
+    /// The most days for which the operator lets a row be kept.
+    pub retention_ceiling: Option<u16>,
+    /// Set once the message is given another retention than it asks for.
+    pub retention_changed: Option<&'a Cell<bool>>,
 }
 
 impl<'a> Context<'a> {
-    /// For a message without headers.
+    /// For a message without headers, and with no ceiling on its retention.
     pub fn new(arena: &'a Arena, origin: Origin, clock: i64) -> Self {
-        Self { arena, origin, clock, headers: &|_| None, style: Style::default(), received: None }
+        Self {
+            arena,
+            origin,
+            clock,
+            headers: &|_| None,
+            style: Style::default(),
+            received: None,
+            retention_ceiling: None,
+            retention_changed: None,
+        }
     }
 
     /// A time that cannot be read is left out, and does not make the message invalid.

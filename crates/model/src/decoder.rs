@@ -6,6 +6,7 @@ use std::path::Path;
 pub use nitrox_decode::Style;
 use nitrox_decode::Value;
 use nitrox_language::Type;
+use nitrox_planner::catalog::{Deletable, Replaceable};
 
 pub struct Decoder<'a> {
     /// An index into the catalog's storages.
@@ -29,6 +30,18 @@ pub struct Decoder<'a> {
     pub dead_letter_topic: Option<&'a str>,
     /// The templates of the messages that `dev --demo` stores.
     pub demo: Option<&'a Path>,
+    pub replacer: Option<Replacer<'a>>,
+    pub deletes: Option<Deletable<'a>>,
+    pub outlives_ceiling: bool,
+}
+
+/// How the storage's replacements are read.
+#[derive(Clone, Copy)]
+pub struct Replacer<'a> {
+    pub of: Replaceable<'a>,
+    pub hook: Function<'a>,
+    pub topic: Option<&'a str>,
+    pub consumer_group: &'a str,
 }
 
 /// What is done when. The tasks come before the columns are read.

@@ -7,7 +7,7 @@ use nitrox_language::{Arena, Error, Expr, Result};
 
 use crate::catalog::{Catalog, Dataset};
 use crate::explain::Step;
-use crate::{Optimization, Piece};
+use crate::{Flags, Optimization, Piece};
 
 /// The circumstances of a request.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub disabled: &'a [Optimization],
     /// One step of a [`crate::Split`], in the place of the whole query.
     pub piece: Option<Piece>,
+    /// Whose rows have been replaced, and not yet merged.
+    pub flags: Flags<'a>,
 }
 
 /// What every stage works with while one query is planned.

@@ -30,6 +30,16 @@ impl ClickHouse {
     }
 }
 
+impl Launch {
+    pub fn connected_to(self, server: &ClickHouse, database: &str) -> Self {
+        self.env("CLICKHOUSE_HOST", "127.0.0.1")
+            .env("CLICKHOUSE_HTTP_PORT", server.port().to_string())
+            .env("CLICKHOUSE_DATABASE", database)
+            .env("CLICKHOUSE_USER", USER)
+            .env("CLICKHOUSE_PASSWORD", PASSWORD)
+    }
+}
+
 pub struct Database {
     nitrox: &'static Nitrox,
     pub server: &'static ClickHouse,
@@ -43,12 +53,7 @@ impl Database {
 
     /// A command of Nitrox that connects to this database.
     pub fn command(&self, name: &str) -> Launch {
-        (self.nitrox.command(name))
-            .env("CLICKHOUSE_HOST", "127.0.0.1")
-            .env("CLICKHOUSE_HTTP_PORT", self.server.port().to_string())
-            .env("CLICKHOUSE_DATABASE", &self.name)
-            .env("CLICKHOUSE_USER", USER)
-            .env("CLICKHOUSE_PASSWORD", PASSWORD)
+        self.nitrox.command(name).connected_to(self.server, &self.name)
     }
 
     /// Runs `nitrox migrate`, which must succeed, and returns what it prints.

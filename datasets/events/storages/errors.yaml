@@ -23,6 +23,12 @@ stream:
   consumer_group: snuba-consumers
   commit_log: snuba-commit-log
   received: data.received
+replacements:
+  hook: error_replacement
+  tenant: project_id
+  retire: group_id
+  topic: event-replacements
+  consumer_group: snuba-replacers
 
 # [2, "insert", <event>, <state>], or [2, <kind of replacement>, <details>]
 message:
@@ -84,7 +90,7 @@ columns:
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset(), codec: [DoubleDelta, LZ4] }
   message_timestamp: { type: DateTime, from: messageTime() }
-  retention_days: { type: UInt16, from: standard_retention(retention_days) }
+  retention_days: { type: UInt16, from: "retentionTier(retention_days, array(30, 60, 90))" }
   deleted: { type: UInt8, unfilled: true }
   group_id: { type: UInt64, index: minmax }
   primary_hash: { type: UUID, from: "coalesce(toUUIDOrNull(primary_hash), MD5(primary_hash))", shown_as: hex }

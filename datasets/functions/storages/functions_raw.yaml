@@ -39,7 +39,7 @@ columns:
   device_classification: { type: UInt8, unfilled: true }
   os_name: { type: LowCardinality(String), unfilled: true }
   os_version: { type: LowCardinality(String), unfilled: true }
-  retention_days: UInt16
+  retention_days: { type: UInt16, from: retention(retention_days) }
   durations: { type: Array(Float64), from: row.self_times_ns }
   profile_id: UUID
   materialization_version: { type: UInt8, missing: 0 }

@@ -17,7 +17,7 @@ stream:
 message:
   names:
     tags: toMap(tags)
-    retention: standard_retention(retention_days)
+    retention: retentionTier(retention_days, array(30, 60, 90))
     retention_byte: least(retention, 255)
   # Every type of metric is on the topic. The header spares parsing the others.
   rules:

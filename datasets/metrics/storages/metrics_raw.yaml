@@ -30,7 +30,7 @@ columns:
   count_value: { type: Float64, from: "if(equals(type, 'c'), value, 0)" }
   distribution_values: { type: Array(Float64), from: "if(equals(type, 'd'), value, null)" }
   materialization_version: { type: UInt8, from: toUInt8(4) }
-  retention_days: { type: UInt16, from: standard_retention(retention_days) }
+  retention_days: { type: UInt16, from: "retentionTier(retention_days, array(30, 60, 90))" }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }
   timeseries_id: { type: UInt32, from: "timeseries_id(org_id, project_id, metric_id, tags)" }

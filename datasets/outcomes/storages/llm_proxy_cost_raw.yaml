@@ -9,6 +9,8 @@ table:
   ttl: timestamp + toIntervalDay(365)
   settings: { index_granularity: 8192 }
 prewhere: [project_id, org_id]
+# These are accounts of spending, and hold nothing of an event.
+outlives_ceiling: true
 stream: { topic: snuba-llm-proxy-cost, consumer_group: snuba-consumers }
 columns:
   timestamp: DateTime

@@ -17,6 +17,6 @@ columns:
   start_timestamp: { type: DateTime64(6), from: "truncate(start_timestamp, 6)", codec: DoubleDelta }
   end_timestamp: { type: DateTime64(6), from: "truncate(end_timestamp, 6)", codec: DoubleDelta }
   environment: LowCardinality(Nullable(String))
-  retention_days: { type: UInt16, from: standard_retention(retention_days) }
+  retention_days: { type: UInt16, from: "retentionTier(retention_days, array(30, 60, 90))" }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }

@@ -32,6 +32,6 @@ columns:
   transaction_name: LowCardinality(String)
   version_name: String
   version_code: String
-  retention_days: { type: UInt16, from: standard_retention(retention_days) }
+  retention_days: { type: UInt16, from: "retentionTier(retention_days, array(30, 60, 90))" }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }

@@ -130,6 +130,6 @@ columns:
   tap_view_id: { type: String, from: tap.view_id, missing: "" }
   count_errors: { type: UInt16, materialized: length(error_ids) }
   count_urls: { type: UInt16, materialized: length(urls) }
-  retention_days: UInt16
+  retention_days: { type: UInt16, from: retention(retention_days) }
   partition: { type: UInt16, from: messagePartition() }
   offset: { type: UInt64, from: messageOffset() }

@@ -17,6 +17,7 @@ stream:
   commit_log: snuba-generic-events-commit-log
   received: data.received
   dead_letter_topic: snuba-dead-letter-generic-events
+deletes: { by: [group_id], max_rows: 2000000 }
 
 # [2, "insert", <event>, <state>]
 message:
@@ -26,7 +27,7 @@ message:
     envelope_version: $.0
     operation: $.1
     occurrence: occurrence_data
-    retention: requested_retention(ifMissing(retention_days, 90))
+    retention: retentionOr(ifMissing(retention_days, 90), 90)
     happened: coalesce(nullIf(data.client_timestamp, 0), datetime)
     headers: toMap(data.request.headers)
     tags: toMap(data.tags)

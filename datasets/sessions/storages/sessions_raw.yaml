@@ -25,7 +25,7 @@ columns:
   seq: UInt64
   org_id: UInt64
   project_id: UInt64
-  retention_days: { type: UInt16, from: requested_retention(retention_days) }
+  retention_days: { type: UInt16, from: "retentionOr(retention_days, 90)" }
   # In milliseconds. The largest value stands for none.
   duration: { type: UInt32, from: floor(duration * 1000), missing: 4294967295, invalid: 4294967295 }
   status: { type: UInt8, translate: { ok: 0, exited: 1, crashed: 2, abnormal: 3, errored: 4 } }

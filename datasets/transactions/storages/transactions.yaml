@@ -23,7 +23,7 @@ message:
   names:
     envelope_version: $.0
     operation: $.1
-    retention: requested_retention(retention_days)
+    retention: retentionOr(retention_days, 90)
     trace: data.contexts.trace
     person: ifMissing(data.user, data[sentry.interfaces.User])
     request: coalesce(data.request, data[sentry.interfaces.Http])

@@ -3,6 +3,7 @@
 mod buffers;
 mod columns;
 mod readings;
+mod replacer;
 mod shape;
 
 use nitrox_model::decoder::{Decoder, Labelled, Style, Task, Verdict};
@@ -12,6 +13,7 @@ use quote::quote;
 use self::buffers::Buffer;
 use self::columns::{field, fill};
 use self::readings::{attempt, located, name_variable, reading};
+pub(crate) use self::replacer::replacer;
 
 /// An expression that makes the decoder, boxed.
 pub(crate) fn emit(decoder: &Decoder<'_>) -> TokenStream {

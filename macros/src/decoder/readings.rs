@@ -48,13 +48,19 @@ pub(super) fn reading(from: &Reading<'_>) -> TokenStream {
 }
 
 pub(super) fn call(function: Function<'_>, args: impl IntoIterator<Item = TokenStream>) -> TokenStream {
+    let call = bare_call(function, args);
+    quote!(IntoValue::into_value(#call, cx)?)
+}
+
+/// A call whose result keeps its own type.
+pub(super) fn bare_call(function: Function<'_>, args: impl IntoIterator<Item = TokenStream>) -> TokenStream {
     let module = match function.callee {
         Callee::Builtin => format_ident!("functions"),
         Callee::Hook(index) => crate::hook_module(index),
     };
     let name = Ident::new_raw(function.name, Span::call_site());
     let args = function.takes_context.then(|| quote!(cx)).into_iter().chain(args);
-    quote!(IntoValue::into_value(#module::#name(#(#args),*), cx)?)
+    quote!(#module::#name(#(#args),*))
 }
 
 fn path(start: TokenStream, steps: &[Step<'_>]) -> TokenStream {

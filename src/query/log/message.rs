@@ -51,8 +51,8 @@ impl Entry {
         };
         let mut stats = response::stats(query);
         stats["error_code"] = json!(outcome.as_ref().err());
-        let summary = nitrox_planner::summarize(query.catalog, query.request.input(), query.request.context(query.now))
-            .unwrap_or_default();
+        let summary =
+            nitrox_planner::summarize(query.catalog, query.request.input(), query.context()).unwrap_or_default();
         let statement = json!({
             "sql": query.plan.sql,
             "status": status,

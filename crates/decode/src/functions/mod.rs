@@ -18,9 +18,10 @@ mod conditions;
 mod conversions;
 mod message;
 mod numbers;
+mod retention;
 mod text;
 
-modules!(collections conditions conversions message numbers text);
+modules!(collections conditions conversions message numbers retention text);
 
 #[cfg(test)]
 mod tests;

@@ -2,12 +2,14 @@
 //! nothing is wrapped or clamped.
 
 mod identifiers;
+mod literal;
 mod numbers;
 mod times;
 
 use nitrox_language::Type;
 
 pub use self::identifiers::{Enum, FixedText, Ipv4, Ipv6, Uuid};
+pub use self::literal::{has_literals, literal};
 pub use self::numbers::{Boolean, Decimal, Float, Hex, Integer, boolean, float, integer};
 pub use self::times::{Date, Date32, DateTime, DateTime64, microseconds};
 use crate::{Invalid, Result, Value};

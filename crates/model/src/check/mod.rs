@@ -6,10 +6,12 @@
 mod dataset;
 mod decoder;
 mod definitions;
+mod deletes;
 mod entity;
 mod expression;
 mod hooks;
 mod inference;
+mod replacements;
 mod storage;
 
 use std::collections::HashMap;
@@ -35,7 +37,12 @@ pub fn check<'a>(arena: &'a Arena, sources: &'a Sources) -> Result<Model<'a>, Re
         storages: arena.alloc_slice_fill_iter(storages.iter().map(|checked| checked.storage)),
         storage_entities: arena.slice(&entity::of_storages(cx, &storages, &entities)),
     };
-    let decoders = decoder::check_all(cx, &storages, &hooks::signatures(cx));
+    let functions = hooks::signatures(cx);
+    let mut decoders = decoder::check_all(cx, &storages, &functions);
+    for decoder in &mut decoders {
+        decoder.replacer = replacements::check(cx, &storages, &functions, decoder.storage);
+        decoder.deletes = deletes::check(cx, &catalog, &storages, decoder.storage);
+    }
 
     let mut demo_queries = Vec::new();
     for file in &sources.demos {

@@ -1,5 +1,6 @@
 //! The YAML files as types. Their comments are the descriptions in the JSON Schemas.
 
+mod changes;
 mod column;
 mod dataset;
 mod entity;
@@ -9,6 +10,7 @@ mod storage;
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::Deserialize;
 
+pub(crate) use self::changes::*;
 pub(crate) use self::column::{Column, ColumnOrType, Field, Shown};
 pub(crate) use self::dataset::{Dataset, Mql};
 pub(crate) use self::entity::*;

@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{ColumnOrType, Message, OneOrMany, Stream};
+use super::{ColumnOrType, Deletes, Message, OneOrMany, Replacements, Stream};
 
 /// A table. Its rows come from messages, unless it is a rollup, a twin or a merge of others.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -57,6 +57,13 @@ pub(crate) struct Storage {
     pub(crate) records_queries: bool,
     /// Where in Kafka the messages are. Without it they can only be posted over HTTP.
     pub(crate) stream: Option<Stream>,
+    /// How messages change rows that are already stored.
+    pub(crate) replacements: Option<Replacements>,
+    /// Allows `DELETE /<storage>`.
+    pub(crate) deletes: Option<Deletes>,
+    /// Keep rows that are older than the operator's retention ceiling, because they are not events.
+    #[serde(default)]
+    pub(crate) outlives_ceiling: bool,
 }
 
 /// The spans of time for which a rollup keeps rows.

@@ -1,12 +1,14 @@
 //! What the planner knows about datasets. The `datasets!` macro writes a [`Catalog`] as a constant,
 //! from definitions that have passed every check, so nothing here is checked again.
 
+mod changes;
 mod entity;
 mod grain;
 mod rollup;
 mod storage;
 mod table;
 
+pub use changes::{Deletable, Replaceable};
 pub use entity::*;
 pub use grain::Grain;
 pub use nitrox_language::json_body::Schema as JsonBodySchema;

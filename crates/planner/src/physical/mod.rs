@@ -13,11 +13,11 @@ mod slice_first;
 use nitrox_language::Result;
 
 pub(crate) use self::select::{From, Input, JoinKind, Select, TableRead};
-use crate::Optimization;
 use crate::context::Planner;
 use crate::logical::Rule;
 use crate::plan::Read;
 use crate::selection::Routed;
+use crate::{Optimization, flags};
 
 /// The later ones replace what the earlier ones look for: casts, `arrayJoin` and subscripts.
 const RULES: [(&str, Option<Optimization>, Rule); 8] = [
@@ -43,6 +43,7 @@ pub(crate) fn rewrite<'a>(planner: &Planner<'a>, routed: Routed<'a>) -> Result<S
     draft.clauses.filter.extend(storage.filter);
 
     let r#final = storage.r#final || planner.context.consistent && storage.table.engine.keeps_versions();
+    let r#final = flags::apply(planner, storage, &mut draft, r#final);
     // PREWHERE runs before FINAL, where it could let the old version of a row through.
     let early = !r#final && planner.allows(Optimization::Prewhere);
     let prewhere = if early { prewhere::take(storage, &mut draft.clauses) } else { Vec::new() };

@@ -1,5 +1,6 @@
 //! Tests of the built server, on the embedded ClickHouse.
 
+mod deletes;
 mod generate;
 mod ingestion;
 mod relationships;

@@ -95,6 +95,9 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
         dead_letter_topic,
         consumer_group: group.unwrap_or_else(|| cx.format(format_args!("nitrox-{}", spec.name))),
         demo: cx.sources.demos.iter().map(|file| file.path.as_path()).find(|path| path.ends_with(&demo)),
+        replacer: None,
+        deletes: None,
+        outlives_ceiling: spec.outlives_ceiling,
     };
     decoder.schedule = schedule::of(&decoder);
     match wanted::by(&decoder) {

@@ -121,10 +121,9 @@ fn check<'a>(
         let own = ["kind", "name", "description", "merge_of", "filter", "prewhere", "query_settings"];
         refuse(&|key| own.contains(&key), "a merge reads the tables of other storages");
     } else if spec.rollup_of.is_some() {
-        refuse(
-            &|key| !["message", "stream", "filter", "records_queries"].contains(&key),
-            "a rollup's rows come from its source",
-        );
+        let of_source =
+            ["message", "stream", "filter", "records_queries", "replacements", "deletes", "outlives_ceiling"];
+        refuse(&|key| !of_source.contains(&key), "a rollup's rows come from its source");
     } else {
         refuse(&|key| !["where", "names", "granularities"].contains(&key), "the storage is no rollup");
     }

@@ -16,5 +16,6 @@ columns:
   country: { type: Nullable(String), from: delivery.country }
   deliver_on: { type: Date, from: delivery.date }
   attributes: Map(String, String)
+deletes: { by: [status], max_rows: 1000 }
 stream:
   topic: orders

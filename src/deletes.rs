@@ -1,0 +1,103 @@
+//! Deletes rows from a storage and its rollups.
+//!
+//! Each table gets a mutation, which ClickHouse has on disk before it answers and finishes by itself,
+//! through restarts. Until then queries apply it as they read.
+
+use nitrox_decode::{Value, scalars};
+use nitrox_language::{Arena, Expr, did_you_mean};
+use nitrox_planner::catalog::{Deletable, Storage};
+use nitrox_planner::sql::Printer;
+use tracing::info;
+
+use crate::clickhouse::{self, ClickHouse};
+
+pub(crate) struct Delete {
+    max_rows: Option<u64>,
+    /// The storage's own table comes first.
+    tables: Vec<Statements>,
+}
+
+struct Statements {
+    table: &'static str,
+    count: String,
+    delete: String,
+}
+
+pub(crate) enum Error {
+    /// The request's fault.
+    Refused(String),
+    ClickHouse(clickhouse::Error),
+}
+
+impl Delete {
+    /// For the rows in which each of `columns` has one of the values in its list.
+    pub(crate) fn new<'a>(
+        arena: &'a Arena,
+        storage: &Storage<'_>,
+        allowed: &Deletable<'static>,
+        columns: &[(&'a str, Value<'a>)],
+    ) -> Result<Self, String> {
+        let is_named = |column: &str| columns.iter().any(|(name, _)| *name == column);
+        if let Some(missing) = allowed.tenant_columns.iter().find(|column| !is_named(column)) {
+            return Err(format!("a delete from `{}` must name `{missing}`", storage.name));
+        }
+        if columns.is_empty() {
+            return Err("a delete must name a column".to_owned());
+        }
+        let choices = columns.iter().map(|&(name, values)| choice(arena, storage, allowed, name, values));
+        let choices = choices.collect::<Result<Vec<_>, _>>()?;
+        let statements = |&(table, names): &(&'static str, &[&'static str])| {
+            let print = |start| {
+                let mut sql = Printer::new(start);
+                let conditions =
+                    choices.iter().map(|(index, values)| arena.one_of(Expr::Column(names[*index]), values));
+                sql.name(table).list(" WHERE ", " AND ", conditions, Printer::expr).finish()
+            };
+            Statements { table, count: print("SELECT count() FROM "), delete: print("DELETE FROM ") }
+        };
+        Ok(Self { max_rows: allowed.max_rows, tables: allowed.tables.iter().map(statements).collect() })
+    }
+
+    /// Returns how many rows each table had to delete. After a failure, running it again finishes the job.
+    pub(crate) async fn run(self, clickhouse: &ClickHouse, dry_run: bool) -> Result<Vec<(&'static str, u64)>, Error> {
+        let mut counts = Vec::new();
+        for Statements { table, count, .. } in &self.tables {
+            let found = clickhouse.scan::<(u64,)>(count).await.map_err(Error::ClickHouse)?;
+            counts.push((*table, found.first().map_or(0, |(rows,)| *rows)));
+        }
+        if let Some(((_, rows), most)) = counts.first().zip(self.max_rows).filter(|((_, rows), most)| rows > most) {
+            return Err(Error::Refused(format!("too many rows to delete: {rows} match, and the limit is {most}")));
+        }
+        for (statements, &(table, rows)) in
+            self.tables.iter().zip(&counts).filter(|(_, (_, rows))| !dry_run && *rows > 0)
+        {
+            let deleted = clickhouse.execute_long(&statements.delete, &[("lightweight_deletes_sync", "0")]).await;
+            deleted.map_err(Error::ClickHouse)?;
+            info!(table, rows, "deleted rows on request");
+        }
+        Ok(counts)
+    }
+}
+
+/// The column's place among those that are allowed, and its values.
+fn choice<'a>(
+    arena: &'a Arena,
+    storage: &Storage<'_>,
+    allowed: &Deletable<'_>,
+    name: &str,
+    values: Value<'a>,
+) -> Result<(usize, Vec<Expr<'a>>), String> {
+    let Some((index, column)) = allowed.columns.iter().position(|known| *known == name).zip(storage.column(name))
+    else {
+        let hint = did_you_mean(name, allowed.columns.iter().copied());
+        let hint = hint.unwrap_or_else(|| format!("it allows `{}`", allowed.columns.join("`, `")));
+        return Err(format!("`{}` does not allow deletes by `{name}`; {hint}", storage.name));
+    };
+    match values {
+        Value::List(values @ [_, ..]) if !values.iter().any(|value| value.is_null()) => {
+            let literals = values.iter().map(|value| scalars::literal(arena, column.ty, column.hex, *value));
+            Ok((index, literals.collect::<Result<_, _>>().map_err(|invalid| format!("`{name}`: {invalid}"))?))
+        }
+        _ => Err(format!("`{name}` must be a list of one or more values, none of them null")),
+    }
+}

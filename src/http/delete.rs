@@ -1,0 +1,56 @@
+//! `DELETE /<storage>`
+
+use bytes::Bytes;
+use nitrox_decode::{Context, Origin, Value, json};
+use nitrox_language::Arena;
+use serde_json::{Map, json};
+use warp::http::StatusCode;
+use warp::reply::Response;
+
+use super::{Api, ApiError};
+use crate::deletes::{self, Delete};
+use crate::{Writer, runtime};
+
+/// The keys of a query's body that mean nothing to a delete.
+const IGNORED: [&str; 10] =
+    ["tenant_ids", "app_id", "team", "feature", "parent_api", "referrer", "debug", "consistent", "turbo", "legacy"];
+
+pub(super) async fn delete(api: &Api, storage: &str, body: Bytes) -> Result<Response, ApiError> {
+    let refuse = |message| ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", message);
+    let fail = |message| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "unknown", message);
+    let writer =
+        api.datasets.writer(storage).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "storage", message))?;
+    let (delete, dry_run) = runtime::offload(body.len(), move || parse(writer, &body)).await.map_err(refuse)?;
+    // A task of its own, so that a client that leaves does not stop it between two tables.
+    let clickhouse = api.clickhouse.clone();
+    let outcome = tokio::spawn(async move { delete.run(&clickhouse, dry_run).await }).await;
+    let counts = outcome.map_err(|error| fail(error.to_string()))?.map_err(|error| match error {
+        deletes::Error::Refused(message) => refuse(message),
+        deletes::Error::ClickHouse(error) => fail(error.to_string()),
+    })?;
+    let result = |rows| if rows == 0 { json!({}) } else { json!({ "data": [{ "rows_to_delete": rows }] }) };
+    let data: Map<_, _> = counts.into_iter().map(|(table, rows)| (table.to_owned(), result(rows))).collect();
+    Ok(super::json(StatusCode::OK, json!({ "data": data }).to_string().into_bytes()))
+}
+
+/// The delete, and whether it is a dry run. Whatever is not understood is refused, since it may have
+/// been meant to spare rows.
+fn parse(writer: &Writer, body: &[u8]) -> Result<(Delete, bool), String> {
+    let name = writer.storage.name;
+    let allowed = writer.deletes.as_ref().ok_or_else(|| format!("deletes are not enabled for `{name}`"))?;
+    let arena = Arena::default();
+    let body = json::parse(&Context::new(&arena, Origin::default(), 0), body, &json::Shape::Whole);
+    let (mut columns, mut dry_run) = (None, false);
+    for &(key, value) in body.and_then(Value::entries).map_err(|invalid| format!("the body: {invalid}"))? {
+        match (key, value) {
+            ("query", Value::Object(&[("columns", Value::Object(named))])) => columns = Some(named),
+            ("dry_run", Value::Bool(asked)) => dry_run = asked,
+            ("dry_run", _) => return Err("`dry_run` must be true or false".to_owned()),
+            ("query", _) => columns = None,
+            _ if IGNORED.contains(&key) => {}
+            _ => return Err(format!("the body cannot have `{key}`")),
+        }
+    }
+    let columns = columns.ok_or(r#"the body needs a `query` of the form {"columns": {"<column>": [<values>]}}"#)?;
+    Ok((Delete::new(&arena, writer.storage, allowed, columns)?, dry_run))
+}

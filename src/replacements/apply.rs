@@ -1,0 +1,96 @@
+//! Applies the journal's messages, one at a time and in order.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use nitrox_decode::{Context, Invalid, Origin};
+use nitrox_language::Arena;
+use nitrox_planner::catalog::Storage;
+use tracing::{debug, warn};
+use uuid::Uuid;
+
+use super::flag::{Flag, Stage};
+use super::journal::Journal;
+use super::rewrite::{self, Rewrite};
+use super::{Replacer, lease};
+use crate::clickhouse::Error;
+use crate::metrics::Counter;
+use crate::runtime;
+
+static DONE: Counter = Counter::new("nitrox_replacements_total", "Replacements that were applied or refused.");
+
+/// `QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING`
+const BUSY: i32 = 216;
+const WHILE_BUSY: Duration = Duration::from_millis(250);
+
+/// Applies as many messages as one wait for the leases is shared by.
+pub(super) async fn pending(journal: Journal<'_>, replacer: &'static Replacer) -> Result<(), Error> {
+    let (messages, storage) = (journal.pending().await?, journal.storage);
+    if messages.is_empty() {
+        return Ok(());
+    }
+    let read_all = move || messages.into_iter().map(|(id, payload)| read(storage, replacer, id, &payload)).collect();
+    let steps: Vec<(Flag, Option<Rewrite>)> = runtime::blocking(read_all).await;
+    journal.write(steps.iter().map(|(flag, _)| flag)).await?;
+    let (steps, done): (Vec<_>, Vec<_>) = steps.into_iter().partition(|(flag, _)| flag.stage == Stage::Announced);
+    done.iter().for_each(|(flag, _)| report(storage.name, flag));
+    if !steps.is_empty() {
+        lease::outlast().await;
+    }
+    for (mut flag, rewrite) in steps {
+        if let Some(Rewrite { mut insert, unmerged }) = rewrite {
+            run_alone(journal, &journal.print_is_pending(insert.sql(" AND "), &flag.id).finish()).await?;
+            flag.unmerged = journal.clickhouse.scan::<(String, i64)>(&unmerged).await?.into_iter().collect();
+        }
+        flag.stage = Stage::Applied;
+        journal.write([&flag]).await?;
+        report(storage.name, &flag);
+    }
+    Ok(())
+}
+
+fn read(storage: &Storage<'_>, replacer: &Replacer, id: String, payload: &[u8]) -> (Flag, Option<Rewrite>) {
+    let arena = Arena::default();
+    let cx = Context::new(&arena, Origin::default(), runtime::now());
+    // Hooks are users' code, and one message must not stop the others.
+    let replacement = catch_unwind(AssertUnwindSafe(|| (replacer.read)(&cx, payload)));
+    let planned = (replacement.unwrap_or_else(|_| Err(Invalid::new("the hook panicked"))))
+        .and_then(|some| some.map(|replacement| rewrite::plan(&arena, storage, replacer.of, replacement)).transpose());
+    match planned {
+        Ok(Some((flag, rewrite))) => (Flag { id, ..flag }, rewrite),
+        Ok(None) => (Flag { id, stage: Stage::Applied, ..Flag::default() }, None),
+        Err(invalid) => (Flag { id, stage: Stage::Refused, reason: invalid.to_string(), ..Flag::default() }, None),
+    }
+}
+
+/// ClickHouse runs one statement at a time under an id, and `insert` does nothing once its message is
+/// applied. So neither another replacer nor a statement that outlived its replacer can undo a later change.
+async fn run_alone(journal: Journal<'_>, insert: &str) -> Result<(), Error> {
+    let id = format!("nitrox-replace-{}-{}", journal.clickhouse.database(), journal.storage.name);
+    // Each attempt may insert other rows, so each has a token of its own.
+    let token = Uuid::new_v4().to_string();
+    let own = [("query_id", &*id), ("insert_deduplication_token", &token), ("max_threads", "1")];
+    let of_reads = journal.storage.query_settings.iter().filter(|(name, _)| *name != "max_execution_time");
+    let settings: Vec<_> = of_reads.copied().chain(own).collect();
+    loop {
+        match journal.clickhouse.execute_long(insert, &settings).await {
+            Err(error) if error.code == BUSY => tokio::time::sleep(WHILE_BUSY).await,
+            outcome => return outcome,
+        }
+    }
+}
+
+fn report(storage: &str, flag: &Flag) {
+    let is_refused = flag.stage == Stage::Refused;
+    DONE.add(&[("storage", storage), ("outcome", if is_refused { "refused" } else { "applied" })], 1);
+    if is_refused {
+        warn!(
+            storage,
+            entry = flag.id,
+            "a replacement cannot be applied, and stays in nitrox_replacements: {}",
+            flag.reason
+        );
+    } else {
+        debug!(storage, entry = flag.id, tenant = flag.tenant, "applied a replacement");
+    }
+}

@@ -1,0 +1,74 @@
+//! The most days for which the operator lets an event be kept.
+
+use std::num::NonZeroU16;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use nitrox_language::Arena;
+use tracing::info;
+
+use super::{Kept, cleanup};
+use crate::clickhouse::{ClickHouse, Error};
+use crate::metrics::Counter;
+use crate::runtime::Stop;
+use crate::{chore, runtime};
+
+static DAYS: OnceLock<Option<u16>> = OnceLock::new();
+static SWEPT: Counter =
+    Counter::new("nitrox_rows_past_ceiling_total", "Rows deleted for passing the retention ceiling.");
+
+const SWEEP_EVERY: Duration = Duration::from_secs(3600);
+
+#[derive(clap::Args)]
+pub(crate) struct Ceiling {
+    /// Keep no event for longer than this. SENTRY_EVENT_RETENTION_DAYS sets it too
+    #[arg(long, global = true, env = "NITROX_RETENTION_DAYS", value_name = "DAYS", value_parser = days)]
+    retention_days: Option<Days>,
+    #[arg(long = "SENTRY_EVENT_RETENTION_DAYS", global = true, env = "SENTRY_EVENT_RETENTION_DAYS", hide = true, value_parser = days)]
+    sentry_days: Option<Days>,
+}
+
+/// `None` for a variable that is set to nothing.
+#[derive(Clone)]
+struct Days(Option<u16>);
+
+/// A guess could delete data early, so anything but a number is refused.
+fn days(text: &str) -> Result<Days, &'static str> {
+    let days = Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse::<NonZeroU16>).transpose();
+    days.map(|days| Days(days.map(u16::from))).map_err(|_| "it must be a number of days from 1 to 65535")
+}
+
+impl Ceiling {
+    /// Makes it the process's. If both are given, the lower one holds.
+    pub(crate) fn install(self) {
+        DAYS.get_or_init(|| [self.retention_days, self.sentry_days].into_iter().filter_map(|days| days?.0).min());
+    }
+}
+
+pub(crate) fn ceiling() -> Option<u16> {
+    *DAYS.get()?
+}
+
+/// Deletes the events of `tables` that are past the ceiling, now and then, until `stop`. Those are rows with
+/// a fixed TTL or none, and rows that were stored under a higher ceiling.
+pub(crate) async fn enforce(tables: Vec<Kept>, clickhouse: Arc<ClickHouse>, stop: Stop) -> anyhow::Result<()> {
+    chore::repeat("enforcing the retention ceiling", SWEEP_EVERY, &stop, || sweep(&tables, &clickhouse)).await;
+    Ok(())
+}
+
+async fn sweep(tables: &[Kept], clickhouse: &ClickHouse) -> Result<(), Error> {
+    let mut outcome = Ok(());
+    for &kept in tables {
+        let Some(purge) = cleanup::Purge::past_ceiling(&Arena::default(), kept, runtime::now()) else { continue };
+        match purge.run(clickhouse, false).await {
+            Ok(0) => {}
+            Ok(rows) => {
+                SWEPT.add(&[("table", kept.table.name)], rows);
+                info!(table = kept.table.name, rows, "deleted rows that are past the retention ceiling");
+            }
+            // One table's trouble must not keep the others' rows.
+            Err(error) => outcome = Err(error),
+        }
+    }
+    outcome
+}
