@@ -94,7 +94,8 @@ def run(options: Options) -> None:
         )
         if options.rules:
             load_rows("standard", options, kafka, clickhouse)
-            return measure_rules(options, clickhouse)
+            measure_rules(options, clickhouse)
+            return
         for size in options.sizes:
             if options.consumers:
                 measure_ingestion(size, options, kafka, clickhouse)

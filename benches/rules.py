@@ -21,7 +21,8 @@ SELECT * EXCEPT (copy) REPLACE (
     arrayPushBack(`tags.key`, 'order') AS `tags.key`,
     arrayPushBack(`tags.value`, toString(cityHash64(offset, copy) % 50000)) AS `tags.value`)
 FROM {table}_seed ARRAY JOIN range({first}, {last}) AS copy
-SETTINGS max_block_size = 2000, min_insert_block_size_bytes = 1000000000, prefer_column_name_to_alias = 1
+SETTINGS max_block_size = 2000, min_insert_block_size_bytes = 1000000000,
+    prefer_column_name_to_alias = 1
 """
 
 NARROW = "event_id, group_id, project_id, timestamp"

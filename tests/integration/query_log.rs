@@ -1,6 +1,6 @@
 //! Requests are recorded, and can be queried in their turn.
 
-use nitrox_testkit::{Api, Database};
+use nitrox_testkit::{Api, Database, eventually};
 use serde_json::json;
 
 use crate::fixtures::NITROX;
@@ -51,4 +51,19 @@ fn every_outcome_is_recorded_but_a_dry_run() {
         details[2],
         json!([[["errors_local.level"]], [["errors_local.tags.key", "errors_local.tags.value"]], good])
     );
+}
+
+#[test]
+fn what_cannot_be_recorded_is_counted_and_fails_no_query() {
+    let database = NITROX.database().migrated();
+    database.execute("DROP TABLE querylog_local");
+    let api = recording(&database);
+    let query = format!("MATCH (events) SELECT count() WHERE project_id = 1 AND {RANGE}");
+    let dropped = |reason: &str| {
+        api.get("/metrics").text().contains(&format!("nitrox_query_log_dropped_total{{reason=\"{reason}\"}} 1\n"))
+    };
+    assert_eq!(api.rows("events", &query), json!([[0]]));
+    eventually("the failed insert is counted", || dropped("not_stored"));
+    assert_eq!(api.rows("events", &(query + &" ".repeat(9 << 20))), json!([[0]]));
+    assert!(dropped("queue_full"));
 }

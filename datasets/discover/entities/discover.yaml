@@ -8,7 +8,6 @@ include:
 split: [time, columns]
 parts: { column: type, values: { transaction: discover_transactions }, otherwise: discover_events }
 columns:
-  # Only on errors are these two the same as their columns.
+  # Only on errors does this tag read as NULL where it is empty.
   tags[sentry:user]: { as: "ifNull(user, '')" }
-  tags[transaction]: { as: "arrayElement(tags.value, indexOf(tags.key, 'transaction'))" }
   transaction: { as: transaction_name }

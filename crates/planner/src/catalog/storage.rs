@@ -44,7 +44,7 @@ pub struct Column<'a> {
     pub joined_together: &'a [&'a str],
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Promotion<'a> {
     pub key: &'a str,
     pub column: &'a str,

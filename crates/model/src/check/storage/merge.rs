@@ -35,8 +35,17 @@ pub(super) fn check<'a>(
         let Some(whole) = common(cx, &sources, at, name).filter(|_| !spec.columns[..index].contains(name)) else {
             continue;
         };
-        let promotions: Vec<_> =
-            whole.promotions.iter().filter(|to| spec.columns.iter().any(|name| name == to.column)).copied().collect();
+        let is_in_all = |promotion| {
+            sources
+                .iter()
+                .all(|source| source.storage.column(name).is_some_and(|column| column.promotions.contains(promotion)))
+        };
+        let promotions: Vec<_> = whole
+            .promotions
+            .iter()
+            .filter(|to| spec.columns.iter().any(|name| name == to.column) && is_in_all(to))
+            .copied()
+            .collect();
         let hash_index =
             whole.hash_index.filter(|hashes| sources.iter().all(|source| source.storage.column(hashes).is_some()));
         columns.push(Column { promotions: cx.arena.slice(&promotions), hash_index, ..whole });
