@@ -29,7 +29,7 @@ pub(super) async fn pending(journal: Journal<'_>, replacer: &'static Replacer) -
     if messages.is_empty() {
         return Ok(());
     }
-    let read_all = move || messages.into_iter().map(|(id, payload)| read(storage, replacer, id, &payload)).collect();
+    let read_all = move || messages.into_iter().map(|(id, payload)| read(storage, replacer, id, &payload.0)).collect();
     let steps: Vec<(Flag, Option<Rewrite>)> = runtime::blocking(read_all).await;
     journal.write(steps.iter().map(|(flag, _)| flag)).await?;
     let (steps, done): (Vec<_>, Vec<_>) = steps.into_iter().partition(|(flag, _)| flag.stage == Stage::Announced);

@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::flag::Flag;
 use crate::clickhouse::{ClickHouse, Error};
 use crate::ingest::REPLACEMENTS;
+use crate::ingest::dead_letters::Binary;
 
 /// What ClickHouse adds to a message as it is stored. After a rewind its rows are stored again, so it
 /// is a new entry and is applied again.
@@ -55,7 +56,7 @@ pub(super) struct Journal<'a> {
 
 impl Journal<'_> {
     /// The entries and bytes of the next messages to apply.
-    pub(super) async fn pending(self) -> Result<Vec<(String, Vec<u8>)>, Error> {
+    pub(super) async fn pending(self) -> Result<Vec<(String, Binary)>, Error> {
         let mut sql = Printer::new("SELECT entry, length(payload)");
         self.print_pending(&mut sql).sql(IN_ORDER).sql(" LIMIT ").number(MOST_MESSAGES).sql(UNLOGGED);
         let sizes: Vec<(String, usize)> = self.clickhouse.rows(&sql.finish()).await?;
@@ -68,14 +69,8 @@ impl Journal<'_> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        // JSON has no way to carry bytes that are not text.
         let mut sql = Printer::new("SELECT entry, base64Encode(payload)");
-        among(self.print_from(&mut sql, &REPLACEMENTS), &ids).sql(IN_ORDER);
-        let decode = |(id, payload): (String, String)| {
-            let payload = base64::Engine::decode(&base64::prelude::BASE64_STANDARD, payload);
-            Ok((id, payload.map_err(|error| Error::unreadable(&error))?))
-        };
-        self.clickhouse.scan(&sql.finish()).await?.into_iter().map(decode).collect()
+        self.clickhouse.scan(&among(self.print_from(&mut sql, &REPLACEMENTS), &ids).sql(IN_ORDER).finish()).await
     }
 
     /// Prints a condition that holds while the message `id` has yet to be applied.

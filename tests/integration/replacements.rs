@@ -231,11 +231,15 @@ fn a_replacement_that_was_cut_short_is_finished_and_stale_flags_mean_final() {
     assert_eq!(rows(&api, BY_GROUP, 1), json!([[2, 4]]));
 
     database.execute("ALTER TABLE nitrox_replacement_flags DROP CONSTRAINT stuck");
-    let _replacer = setup.replacer().start();
+    let serve = database.serve(&setup.kafka, "events");
     setup.wait_for("applied", 1);
     eventually("the group is left out", || sql(&api, BY_GROUP, 1).contains("NOT IN"));
     assert_eq!(database.count("errors_local"), 7);
     assert_eq!(rows(&api, BY_GROUP, 1), json!([[2, 4]]));
+
+    let turbo = json!({ "query": scoped(BY_GROUP, 1), "turbo": true, "debug": true }).to_string();
+    assert!(api.post("/events/snql", turbo).expect(200).json()["sql"].as_str().unwrap().contains("NOT IN"));
+    drop(serve);
 
     database.execute("RENAME TABLE nitrox_replacement_flags TO elsewhere");
     let fresh = database.api();
