@@ -49,3 +49,10 @@ pub(crate) fn page_view(site: u64, changes: Value) -> Value {
 pub(crate) fn site_1(head: &str, tail: &str) -> String {
     format!("MATCH (page_views) {head} WHERE site_id = 1 AND {DAY} {tail}")
 }
+
+/// The value of the first series of a metric that has `label` among its labels.
+pub(crate) fn metric(api: &Api, name: &str, label: &str) -> Option<f64> {
+    let text = api.get("/metrics").expect(200).text().into_owned();
+    let series = text.lines().find(|line| line.starts_with(&format!("{name}{{")) && line.contains(label))?;
+    series.rsplit(' ').next()?.parse().ok()
+}

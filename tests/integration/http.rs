@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use nitrox_testkit::{Api, Relay, Response};
 use serde_json::{Value, json};
 
-use crate::fixtures::{API, DATABASE, DAY, page_view, site_1};
+use crate::fixtures::{API, DATABASE, DAY, metric, page_view, site_1};
 
 fn send(body: Value) -> Response {
     API.post("/web/snql", body.to_string())
@@ -235,4 +235,13 @@ fn web_pages_can_neither_read_nor_write() {
     API.post_with("/web/snql", &origin, json!({ "query": count() }).to_string()).error(403, "forbidden");
     API.post_with("/ingest/page_views", &origin, page_view(51, json!({})).to_string()).error(403, "forbidden");
     assert_eq!(DATABASE.count("page_views_local WHERE site_id = 51"), 0);
+}
+
+#[test]
+fn it_is_ready_and_times_the_stages_of_queries() {
+    assert_eq!(API.get("/ready").expect(200).json(), json!({ "status": "ready" }));
+    API.rows("web", &site_1("SELECT count()", ""));
+    for stage in ["validate_schema", "prepare_query", "execute", "render"] {
+        assert!(metric(&API, "nitrox_query_stage_seconds_count", stage) >= Some(1.0), "{stage}");
+    }
 }

@@ -5,10 +5,10 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
-use nitrox_testkit::{Api, Response, lines};
+use nitrox_testkit::{Api, Fault, Relay, Response, is_insert, lines};
 use serde_json::{Value, json};
 
-use crate::fixtures::{API, DATABASE, page_view};
+use crate::fixtures::{API, DATABASE, metric, page_view};
 
 fn post(body: impl AsRef<[u8]>) -> Response {
     API.post("/ingest/page_views", body)
@@ -202,4 +202,25 @@ fn a_request_that_cannot_be_served_says_why() {
 /// Sentry's tables drop rows that are older than their retention.
 fn now() -> String {
     Timestamp::now().to_string()
+}
+
+#[test]
+fn equal_posts_are_both_stored_unless_they_have_the_same_key() {
+    let relay = Relay::new(0, DATABASE.server.port());
+    let api = Api::start(relay.between(DATABASE.command("api").arg("--http-ingest")));
+    let post = |key, duration: u32| {
+        let body = page_view(150, json!({ "duration_ms": duration })).to_string();
+        api.post_with("/ingest/page_views", &[("Idempotency-Key", key)], body)
+    };
+    // The client hears of a failure, though the row is stored.
+    relay
+        .arm(|request| is_insert(request) && request.windows(10).any(|text| text == b"page_views"), Fault::CutReply(0));
+    post("a", 1).error(503, "clickhouse");
+    for (key, duration) in [("a", 1), ("a", 1), ("b", 10), ("c", 10), ("b", 100), ("", 1000), ("", 1000)] {
+        assert_eq!(post(key, duration).expect(200).json()["rows"], 1);
+    }
+    for (column, table) in [("duration_ms", "page_views_local"), ("total_ms", "page_views_hourly_local")] {
+        assert_eq!(DATABASE.rows(&format!("SELECT sum({column}) FROM {table} WHERE site_id = 150")), json!([[2121]]));
+    }
+    assert_eq!(metric(&api, "nitrox_rows_total", "page_views"), Some(6.0));
 }

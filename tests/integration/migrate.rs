@@ -40,6 +40,7 @@ fn it_adds_missing_columns_and_indexes_and_keeps_the_rest() {
     api.ingest("page_views", [page_view(1, json!({}))]);
     database.execute("ALTER TABLE page_views_local DROP COLUMN referrer, ADD COLUMN mine UInt8");
     database.execute("ALTER TABLE outcomes_raw_local DROP INDEX minmax_outcome");
+    database.execute(&format!("ALTER TABLE {ROLLUP} RESET SETTING non_replicated_deduplication_window"));
     // Until then, the column's values are refused and not dropped.
     let message = page_view(2, json!({ "referrer": "r" }));
     api.post("/ingest/page_views", message.to_string()).expect_error(503, "clickhouse", "referrer");
@@ -47,7 +48,14 @@ fn it_adds_missing_columns_and_indexes_and_keeps_the_rest() {
     let done = database.migrate();
     let mut done: Vec<_> = done.lines().collect();
     done.sort_unstable();
-    assert_eq!(done, ["created column page_views_local.referrer", "created index outcomes_raw_local.minmax_outcome"]);
+    assert_eq!(
+        done,
+        [
+            "created column page_views_local.referrer",
+            "created deduplication window of page_views_hourly_local",
+            "created index outcomes_raw_local.minmax_outcome"
+        ]
+    );
     api.ingest("page_views", [message]);
     let rows = database.rows("SELECT site_id, referrer, mine FROM page_views_local ORDER BY site_id");
     assert_eq!(rows, json!([[1, null, 0], [2, "r", 0]]));

@@ -1,55 +1,20 @@
 //! Consumers. Run these through `scripts/kafka` to have a real broker in place of the mock.
 
-use std::ops::Range;
+mod outputs;
+mod promise;
+mod recovery;
+mod stream;
 
-use nitrox_testkit::{Kafka, Launch, Relay, eventually, unique};
+use nitrox_testkit::{Relay, eventually};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use self::stream::{AT_ONCE, Stream};
 use crate::fixtures::{DATABASE, DAY, page_view};
 
 /// A batch with this much time closes only for another reason.
 const AN_HOUR: [&str; 2] = ["--max-batch-time-ms", "3600000"];
-const AT_ONCE: [&str; 2] = ["--max-batch-time-ms", "20"];
-
-/// A topic and a group of one test's own. Its page views have the topic's name as their path.
-struct Stream {
-    kafka: Kafka,
-    topic: String,
-}
-
-impl Stream {
-    fn new() -> Self {
-        Self { kafka: Kafka::start(), topic: unique("views") }
-    }
-
-    fn views(&self, durations: Range<u32>) -> impl Iterator<Item = Value> {
-        durations.map(|duration| page_view(200, json!({ "request": { "path": self.topic }, "duration_ms": duration })))
-    }
-
-    fn produce(&self, durations: Range<u32>) {
-        self.kafka.produce(&self.topic, self.views(durations));
-    }
-
-    fn consumer(&self) -> Launch {
-        DATABASE.consumer(&self.kafka, "page_views", &self.topic)
-    }
-
-    fn committed(&self) -> Option<i64> {
-        self.kafka.committed(&self.topic, &self.topic)
-    }
-
-    #[track_caller]
-    fn wait_for_commit(&self, offset: i64) {
-        eventually(&format!("offset {offset} is committed"), || self.committed() == Some(offset));
-    }
-
-    fn stored(&self) -> Value {
-        let from = format!("page_views_local WHERE path = '{}'", self.topic);
-        DATABASE.rows(&format!("SELECT arraySort(groupArray(duration_ms)) FROM {from}"))[0][0].take()
-    }
-}
 
 #[test]
 fn a_batch_closes_when_it_is_full() {
