@@ -112,3 +112,9 @@ fn only_the_rows_that_clickhouse_refuses_are_set_aside() {
     assert_eq!(database.rows(letters), json!([[13, "VIOLATED_CONSTRAINT"], [27, "ILLEGAL_DIVISION"], [40, ""]]));
     assert_eq!(database.count("system.tables WHERE database = currentDatabase() AND name LIKE '%probe%'"), 0);
 }
+
+#[test]
+fn a_task_that_dies_ends_the_process() {
+    let ended = Stream::new().consumer().args(["--health-check-file", "no/such/folder"]).run();
+    assert!(!ended.status.success() && ended.stderr.contains("cannot write no/such/folder"), "{ended:?}");
+}
