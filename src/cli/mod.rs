@@ -96,7 +96,7 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
     let log = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
     let log = match log_format {
         LogFormat::Text => log.boxed(),
-        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).boxed(),
+        LogFormat::Json => log.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(log).with(Targets::new().with_target("nitrox", log_level)).init();
     match runtime::block_on(|| execute(datasets, command)).unwrap_or_else(|error| Err(error.into())) {

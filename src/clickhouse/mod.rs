@@ -194,7 +194,11 @@ impl ClickHouse {
             data: Vec<T>,
         }
         let query = client.query_raw(sql).with_setting("output_format_json_quote_64bit_integers", "0");
-        let rows = serde_json::from_slice(&self.fetch(query).await?);
+        let body = self.fetch(query).await?;
+        if body.is_empty() {
+            return Err(Error::unreadable(&"it is empty, as it is when the server's disk is full"));
+        }
+        let rows = serde_json::from_slice(&body);
         rows.map(|Rows { data }| data).map_err(|error| Error::unreadable(&error))
     }
 

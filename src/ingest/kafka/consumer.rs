@@ -126,7 +126,7 @@ impl<'a> Consumer<'a> {
 
     /// Finishes the batches that earlier owners began, and returns where each partition goes on.
     fn recover(&mut self, owned: &[Partition]) -> Step<Positions> {
-        let member = self.member;
+        let (member, storage) = (self.member, self.writer.storage.name);
         let commits = member.persist(|| Ok(offsets::committed(&member.client, owned)?))?;
         let mut positions: Positions = commits.iter().map(|commit| (commit.partition.clone(), commit.offset)).collect();
         member.status.set_positions(&positions);
@@ -134,8 +134,8 @@ impl<'a> Consumer<'a> {
             let (epoch, ends) = (member.persist(|| self.epoch())?, intent::ends(&own));
             intent.ticket.check(self.writer, epoch).or_else(|void| self.abandon(&own, void))?;
             let batch = self.gather_again(&intent, &own, Refused::default())?;
-            REPLAYS.add(&[("storage", self.writer.storage.name)], 1);
-            info!(offsets = %intent::describe(&intent.spans), "replaying an unfinished batch");
+            REPLAYS.add(&[("storage", storage)], 1);
+            info!(storage, offsets = %intent::describe(&intent.spans), "replaying an unfinished batch");
             self.finish(Job { intent, own, batch, was_sent: true })?;
             positions.extend(ends);
         }
@@ -164,19 +164,20 @@ impl<'a> Consumer<'a> {
             positions.insert(partition.clone(), place);
         }
         self.member.commit(&positions, "")?;
+        let storage = self.writer.storage.name;
         for ((partition, was), now) in committed.iter().filter_map(|entry| Some((entry, positions.get(entry.0)?))) {
             if was < now {
-                MISSED.add(&[("storage", self.writer.storage.name)], (now - was) as usize);
-                warn!(%partition, missed = now - was, "Kafka discarded unread messages; going on from offset {now}");
+                MISSED.add(&[("storage", storage)], (now - was) as usize);
+                warn!(storage, %partition, missed = now - was, "Kafka discarded unread messages; going on from offset {now}");
             } else if was > now {
-                warn!(%partition, "the partition ends before offset {was}; reading it from its oldest message");
+                warn!(storage, %partition, "the partition ends before offset {was}; reading it from its oldest message");
             }
         }
         Ok(positions)
     }
 
     fn finish(&mut self, mut job: Job) -> Step<()> {
-        let member = self.member;
+        let (member, storage) = (self.member, self.writer.storage.name);
         let stored = loop {
             let mut has_disk_error = false;
             match member.persist(|| self.insert(&mut job, &mut has_disk_error))? {
@@ -193,10 +194,10 @@ impl<'a> Consumer<'a> {
         self.commit_ends(&own, &stored)?;
 
         parts.iter().for_each(|part| part.counts.publish(self.writer, &stored));
-        debug!(offsets = %intent::describe(&own), "stored a batch");
+        debug!(storage, offsets = %intent::describe(&own), "stored a batch");
         match parts.iter().map(|part| part.counts.dead_letters).sum::<usize>() {
             0 => {}
-            count => warn!(count, "invalid messages were set aside: see `nitrox dead-letters list`"),
+            count => warn!(storage, count, "invalid messages were set aside: see `nitrox dead-letters list`"),
         }
         member.resume();
         Ok(())
@@ -249,8 +250,8 @@ impl<'a> Consumer<'a> {
     }
 
     fn report_repeat(&self, own: &[Span], void: Void) {
-        let reason = void.count(self.writer);
-        warn!(reason, offsets = %intent::describe(own), "repeating a batch, whose rows may be stored twice");
+        let (storage, reason) = (self.writer.storage.name, void.count(self.writer));
+        warn!(storage, reason, offsets = %intent::describe(own), "repeating a batch, whose rows may be stored twice");
     }
 
     fn commit_ends(&self, own: &[Span], _: &Stored) -> Step<()> {

@@ -73,7 +73,7 @@ impl<'a> Gatherer<'a> {
         }
         let Some(first) = member.poll(POLL)? else { return Ok(None) };
         self.open(runtime::now(), Refused::default());
-        debug!("opened a batch");
+        debug!(storage = member.status.storage, "opened a batch");
         let deadline = Instant::now() + Duration::from_millis(self.options.max_batch_time_ms.into());
         let (mut polled, mut claim) = (Some(first), self.memory.claim());
         let (mut messages, mut unmeasured, mut span_bytes) = (0, 0, 0);

@@ -228,7 +228,7 @@ impl Member {
         self.status.set_problem(Some(format!("waiting for {server}: {reason}")));
         if !self.said.borrow().contains(&(server, code)) {
             self.said.borrow_mut().push((server, code));
-            warn!("paused, waiting for {server}: {reason}");
+            warn!(storage = self.status.storage, "paused, waiting for {server}: {reason}");
         }
     }
 
@@ -243,7 +243,7 @@ impl Member {
     pub(super) fn resume(&self) {
         if !self.said.take().is_empty() {
             self.status.set_problem(None);
-            info!("resumed");
+            info!(storage = self.status.storage, "resumed");
         }
     }
 }

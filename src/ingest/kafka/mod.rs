@@ -17,7 +17,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
-use tracing::{error_span, info};
+use tracing::info;
 
 use self::consumer::Consumer;
 use self::member::Member;
@@ -46,9 +46,8 @@ pub(crate) fn spawn(
         let (status, runtime) = (Status::register(storage), Handle::current());
         let (options, clickhouse, stop) = (options.clone(), clickhouse.clone(), stop.clone());
         let run = move || {
-            let _span = error_span!("consumer", storage).entered();
             let member = Member::join(&subscription, &options, memory, status, runtime, stop)?;
-            info!(topics = %subscription.topics.join(","), group = subscription.group, "consuming");
+            info!(storage, topics = %subscription.topics.join(","), group = subscription.group, "consuming");
             Consumer::new(&member, &subscription, &options, memory, &clickhouse)?.run()
         };
         tasks.spawn(async move {

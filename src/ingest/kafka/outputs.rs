@@ -69,7 +69,10 @@ impl<'a> Outputs<'a> {
                     Ok(_) => {}
                     Err(KafkaError::MessageProduction(RDKafkaErrorCode::MessageSizeTooLarge)) => {
                         TOO_LARGE.add(&[("storage", self.member.status.storage)], 1);
-                        warn!(topic, "a message is too large for the topic, and was not produced");
+                        warn!(
+                            storage = self.member.status.storage,
+                            topic, "a message is too large for the topic, and was not produced"
+                        );
                     }
                     Err(error) => {
                         items.push(item);
