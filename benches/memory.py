@@ -40,7 +40,10 @@ def measure(
         if empty := [kind.name for kind in kinds if not clickhouse.count_rows(kind.table)]:
             raise nitrox.error(f"stored no {', '.join(empty)}")
         draining = nitrox.peak_memory_bytes()
-    print(f"{command[1]}: {stalled / 1e6:.0f} MB stalled, {draining / 1e6:.0f} MB draining", flush=True)
+    print(
+        f"{command[1]}: {stalled / 1e6:.0f} MB stalled, {draining / 1e6:.0f} MB draining",
+        flush=True,
+    )
 
 
 def main(nitrox: str) -> None:
