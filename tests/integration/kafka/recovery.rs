@@ -75,7 +75,7 @@ fn it_stays_in_its_group_through_an_insert_that_outlasts_its_poll_interval() {
     let Some(stream) = Stream::on_real_broker() else { return };
     let relay = Relay::new(0, DATABASE.server.port());
     stream.produce(0..2);
-    relay.arm(is_insert, Fault::HoldRequest);
+    relay.arm(is_insert, Fault::HoldReply);
     let mut consumer = relay.between(stream.consumer()).args(AT_ONCE).args(["--max-poll-interval-ms", "10000"]).start();
     consumer.logged("slow to answer");
     relay.release();
