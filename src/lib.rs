@@ -11,6 +11,7 @@
 mod chore;
 mod cli;
 mod clickhouse;
+mod config;
 mod datasets;
 mod deletes;
 mod http;

@@ -19,7 +19,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::clickhouse::{ClickHouse, Connection, embedded};
-use crate::{Datasets, migrate, retention, runtime};
+use crate::{Datasets, config, migrate, retention, runtime};
 
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
@@ -27,6 +27,9 @@ use crate::{Datasets, migrate, retention, runtime};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// A YAML file of what variables cannot say
+    #[arg(long, global = true, env = "NITROX_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
     /// One of error, warning, info and debug
     #[arg(long, global = true, env = "LOG_LEVEL", default_value = "info", value_parser = log_level)]
     log_level: LevelFilter,
@@ -75,7 +78,7 @@ enum Command {
         #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
         folder: PathBuf,
     },
-    /// Write the JSON Schemas of the definitions
+    /// Write the JSON Schemas of the definitions and of the config file
     Schema {
         #[arg(default_value = "schemas")]
         folder: PathBuf,
@@ -90,8 +93,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run(datasets: &'static Datasets) -> ExitCode {
-    let Cli { command, log_level, log_format, ceiling } = Cli::parse();
-    ceiling.install();
+    let Cli { command, config, log_level, log_format, ceiling } = Cli::parse();
     // Other crates' spans would be formatted for every query.
     let log = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
     let log = match log_format {
@@ -99,7 +101,11 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
         LogFormat::Json => log.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(log).with(Targets::new().with_target("nitrox", log_level)).init();
-    match runtime::block_on(|| execute(datasets, command)).unwrap_or_else(|error| Err(error.into())) {
+    let outcome = config::install(config.as_deref()).and_then(|()| {
+        ceiling.install();
+        runtime::block_on(|| execute(datasets, command))?
+    });
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

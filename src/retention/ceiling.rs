@@ -11,7 +11,7 @@ use super::{Kept, cleanup};
 use crate::clickhouse::{ClickHouse, Error};
 use crate::metrics::Counter;
 use crate::runtime::Stop;
-use crate::{chore, runtime};
+use crate::{chore, config, runtime};
 
 static DAYS: OnceLock<Option<u16>> = OnceLock::new();
 static SWEPT: Counter =
@@ -39,9 +39,10 @@ fn days(text: &str) -> Result<Days, &'static str> {
 }
 
 impl Ceiling {
-    /// Makes it the process's. If both are given, the lower one holds.
+    /// Makes it the process's. If several are given, the lowest holds.
     pub(crate) fn install(self) {
-        DAYS.get_or_init(|| [self.retention_days, self.sentry_days].into_iter().filter_map(|days| days?.0).min());
+        let given = [self.retention_days, self.sentry_days].into_iter().filter_map(|days| days?.0);
+        DAYS.get_or_init(|| given.chain(config::get().retention_days.map(u16::from)).min());
     }
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 
 pub use check::check;
 use nitrox_planner::catalog::Catalog;
-pub use source::{Report, Sources};
+pub use source::{Report, Sources, read_yaml};
 pub use spec::json_schemas;
 
 /// Definitions that have passed every check.

@@ -3,6 +3,7 @@
 mod conform;
 mod place;
 mod report;
+mod single;
 mod tree;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::place::{At, File};
 pub use self::report::Report;
+pub use self::single::read_yaml;
 use crate::spec;
 
 /// Everything in a folder of definitions, read and checked for structure.

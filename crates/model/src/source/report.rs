@@ -6,7 +6,7 @@ use nitrox_language::Position;
 
 use super::File;
 
-/// Every mistake in a folder of definitions, by file and line.
+/// Every mistake in some YAML files, by file and line.
 #[derive(Debug)]
 pub struct Report(Vec<String>);
 
@@ -38,7 +38,7 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let count = self.0.len();
-        write!(f, "the definitions have {count} {}", if count == 1 { "mistake" } else { "mistakes" })?;
+        write!(f, "the YAML has {count} {}", if count == 1 { "mistake" } else { "mistakes" })?;
         self.0.iter().try_for_each(|mistake| write!(f, "\n\n{mistake}"))
     }
 }

@@ -1,0 +1,30 @@
+//! The operator's file, `--config`: what the environment's variables cannot say.
+
+use std::num::NonZeroU16;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anyhow::{Error, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+static CONFIG: OnceLock<Config> = OnceLock::new();
+
+/// Nitrox's configuration. Every key is optional.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Config {
+    /// The most days for which an event is kept. Older events are deleted.
+    pub(crate) retention_days: Option<NonZeroU16>,
+}
+
+/// Makes the file at `path` the process's configuration.
+pub(crate) fn install(path: Option<&Path>) -> Result<()> {
+    let config = path.map(nitrox_model::read_yaml).transpose().map_err(Error::from_boxed)?;
+    CONFIG.get_or_init(|| config.unwrap_or_default());
+    Ok(())
+}
+
+pub(crate) fn get() -> &'static Config {
+    CONFIG.get_or_init(Config::default)
+}
