@@ -22,6 +22,7 @@ mod query;
 mod replacements;
 mod retention;
 mod runtime;
+mod subscriptions;
 
 pub use nitrox_macros::datasets;
 

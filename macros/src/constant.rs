@@ -66,8 +66,10 @@ structs! {
 
     Entity {
         name, fields, keyed_fields, functions, storage, alternatives, time_column, tenant_columns,
-        required_columns, absent, parts, relationships, least_granularity, longest_range, splits, picks_granularity
+        required_columns, absent, parts, relationships, least_granularity, longest_range, splits, picks_granularity,
+        subscriptions
     }
+    Subscriptions { fed_by, result_topic, tenant_fields, delay, grace, shortest, most_columns, by }
     Absent { columns, functions }
     Parts { column, named, otherwise }
     Relationship { name, entity, optional, keys, unique }
@@ -105,6 +107,7 @@ enums! {
     Meaning<'_> { Stored, Computed(a), Bucket(a), Pairs(a, b), Measured }
     Demand { Unsigned, Integer, Number, Text, Time }
     Splitter { Time, Columns }
+    By { Anything, Listed, Nothing }
     When<'_> { Exact, ExactButForRange, Eventual, OlderThan(a), ReferrerStartsWith(a) }
     Computed<'_> { Default(a), Materialized(a) }
     Engine<'_> { MergeTree, Replacing(a), Summing, Aggregating, Merge(a, b) }

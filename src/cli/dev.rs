@@ -16,6 +16,7 @@ use crate::clickhouse::embedded::Embedded;
 use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
+use crate::subscriptions::{self, Streams, Target};
 use crate::{Datasets, Writer, migrate, query, replacements};
 
 #[derive(Args)]
@@ -32,6 +33,8 @@ pub(super) struct Dev {
     queries: query::Options,
     #[command(flatten)]
     replacements: replacements::Options,
+    #[command(flatten)]
+    subscriptions: subscriptions::Options,
     /// Without a password, the embedded ClickHouse gets a random one
     #[command(flatten)]
     login: Login,
@@ -53,14 +56,21 @@ impl Dev {
         if self.demo {
             demo::load(datasets, &roles.clickhouse, &self.data_dir).await?;
         }
+        let mut consumed = Vec::new();
         if self.kafka.names_brokers() {
             let id = folder_id(&self.data_dir)?;
             let aside = |writer: &'static Writer| {
                 Subscription::aside(writer, format!("nitrox-dev-{id}-{}", writer.storage.name))
             };
             let writers = datasets.writers.iter().filter(|writer| !writer.topics.is_empty());
-            roles.consume(writers.map(aside).collect(), &self.kafka);
+            consumed.extend(writers.map(aside));
         }
+        let follow = |target: Target| {
+            let followed = consumed.iter().find(|stream| stream.writer.storage.name == target.fed_by(datasets));
+            (target, Streams { options: self.kafka.clone(), followed: followed.cloned(), group: None })
+        };
+        roles.schedule(Target::all(datasets).map(follow).collect(), &self.subscriptions);
+        roles.consume(consumed, &self.kafka);
         let written: Vec<_> = datasets.writers.iter().collect();
         roles.replace(&written, self.replacements);
         roles.enforce_ceiling(&written);

@@ -6,6 +6,8 @@ mod dev;
 mod explain;
 mod replacer;
 mod roles;
+mod scheduler;
+mod subscriptions;
 mod upkeep;
 
 use std::io::stderr;
@@ -59,6 +61,10 @@ enum Command {
     Consumer(roles::Consumer),
     /// Apply one storage's replacements
     Replacer(replacer::Replacer),
+    /// Run the subscriptions of some entities
+    SubscriptionsSchedulerExecutor(scheduler::Scheduler),
+    /// List, export and import subscriptions
+    Subscriptions(subscriptions::Subscriptions),
     /// Delete the rows that are past their retention
     Cleanup(upkeep::Cleanup),
     /// Merge past partitions, which removes replaced and deleted rows from the disk
@@ -121,6 +127,8 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Api(api) => api.run(datasets).await,
         Command::Consumer(consumer) => consumer.run(datasets).await,
         Command::Replacer(replacer) => replacer.run(datasets).await,
+        Command::SubscriptionsSchedulerExecutor(scheduler) => scheduler.run(datasets).await,
+        Command::Subscriptions(subscriptions) => subscriptions.run(datasets).await,
         Command::Cleanup(cleanup) => cleanup.run(datasets).await,
         Command::Optimize(optimize) => optimize.run(datasets).await,
         Command::Tables(tables) => tables.report(datasets).await,

@@ -8,13 +8,14 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tracing::info;
 
-use super::replacer;
+use super::{replacer, scheduler};
 use crate::clickhouse::{ClickHouse, Connection};
 use crate::http::{self, Api};
 use crate::ingest::kafka::{self, Subscription};
 use crate::query::{Log, Queries};
 use crate::retention::Kept;
 use crate::runtime::Stop;
+use crate::subscriptions::{self, Streams, Target};
 use crate::{Datasets, Writer, query, replacements, retention};
 
 /// The roles of one process. When one of them fails, the others are stopped.
@@ -41,13 +42,16 @@ impl Roles {
             self.running.spawn(log.clone().run(self.clickhouse.clone(), self.stop.clone()));
         }
         let queries = Queries::new(self.datasets, self.clickhouse.clone(), options.clone(), log);
-        self.listen(listener, Api::new(self.datasets, self.clickhouse.clone(), queries, ingests))
+        self.listen(listener, Api::new(self.datasets, self.clickhouse.clone(), queries, ingests, self.stop.clone()))
     }
 
     /// Serves `/metrics`, `/health` and `/ready`, if there is an address for them.
     pub(super) async fn monitor(&mut self, address: Option<&str>) -> Result<()> {
         let Some(address) = address else { return Ok(()) };
-        self.listen(http::listen(address).await?, Api::monitoring(self.datasets, self.clickhouse.clone()))
+        self.listen(
+            http::listen(address).await?,
+            Api::monitoring(self.datasets, self.clickhouse.clone(), self.stop.clone()),
+        )
     }
 
     fn listen(&mut self, listener: TcpListener, api: Api) -> Result<()> {
@@ -78,6 +82,16 @@ impl Roles {
     /// Keeps the events of `writers`, and the dead letters, under the retention ceiling.
     pub(super) fn enforce_ceiling(&mut self, writers: &[&'static Writer]) {
         self.running.spawn(retention::enforce(Kept::written_by(writers), self.clickhouse.clone(), self.stop.clone()));
+    }
+
+    /// Runs the subscriptions of each target.
+    pub(super) fn schedule(&mut self, targets: Vec<(Target, Streams)>, options: &subscriptions::Options) {
+        subscriptions::spawn(&mut self.running, self.datasets, targets, options, &self.clickhouse, &self.stop);
+    }
+
+    /// For a process without consumers, which would do this themselves.
+    pub(super) fn keep_health_file(&mut self, options: &kafka::Options) {
+        kafka::keep_health_file(&mut self.running, options, &self.stop);
     }
 
     /// Waits for every role to end, and returns the first failure.
@@ -139,6 +153,8 @@ pub(super) struct Serve {
     #[command(flatten)]
     replacements: replacements::Options,
     #[command(flatten)]
+    subscriptions: subscriptions::Options,
+    #[command(flatten)]
     kafka: kafka::Options,
 }
 
@@ -161,6 +177,13 @@ impl Serve {
         let streams = written.iter().filter(|writer| !writer.topics.is_empty()).map(|writer| Subscription::of(writer));
         let replacements = written.iter().filter_map(|writer| replacer::subscription(writer, None));
         roles.consume(streams.chain(replacements).collect(), &self.kafka);
+        let is_fed =
+            |target: &Target| chosen.is_empty() || chosen.iter().any(|of| of.fed_by.contains(&target.rules.fed_by));
+        let targets = Target::all(datasets).filter(is_fed);
+        roles.schedule(
+            targets.map(|target| (target, scheduler::streams(datasets, target, &self.kafka))).collect(),
+            &self.subscriptions,
+        );
         roles.finish().await
     }
 }

@@ -20,6 +20,8 @@ pub(crate) use self::epoch::Epoch;
 pub(crate) use self::error::Error;
 pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
 
+/// Keeps polling out of ClickHouse's query log.
+pub(crate) const UNLOGGED: &str = " SETTINGS log_queries = 0";
 /// The largest result that a query may have, as ClickHouse sends it.
 const MAX_RESULT_BYTES: usize = 256 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -186,6 +188,14 @@ impl ClickHouse {
             insert.end().await
         };
         sent.await.map_err(|error| self.error(&error))
+    }
+
+    /// Inserts into a table of Nitrox's own.
+    pub(crate) async fn insert_rows(&self, table: &str, rows: &[impl serde::Serialize]) -> Result<(), Error> {
+        let rows = serde_json::to_vec(rows).map_err(|error| Error::unreadable(&error))?;
+        let statement =
+            nitrox_planner::sql::Printer::new("INSERT INTO ").name(table).sql(" FORMAT JSONEachRow").finish();
+        self.insert(&statement, rows.into(), &uuid::Uuid::new_v4().to_string()).await
     }
 
     async fn fetch_rows<T: DeserializeOwned>(&self, client: &Client, sql: &str) -> Result<Vec<T>, Error> {

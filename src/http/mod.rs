@@ -5,7 +5,9 @@ mod delete;
 mod error;
 mod ingest;
 mod monitoring;
+mod results;
 mod server;
+mod subscriptions;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -25,6 +27,7 @@ pub(crate) use self::server::{listen, serve};
 use crate::clickhouse::ClickHouse;
 use crate::query::{self, Language, Queries, Route};
 use crate::replacements::Lease;
+use crate::runtime::Stop;
 use crate::{Datasets, runtime};
 
 /// The largest body of a query. A list of 100,000 UUIDs takes 4 MB.
@@ -39,6 +42,8 @@ pub(crate) struct Api {
     queries: Option<Queries>,
     /// The bodies of messages that may be in hand at once, if they are taken at all.
     ingestion: Option<Semaphore>,
+    /// Ends the responses that would otherwise go on for ever.
+    stop: Stop,
 }
 
 impl Api {
@@ -47,17 +52,19 @@ impl Api {
         clickhouse: Arc<ClickHouse>,
         queries: Queries,
         ingests: bool,
+        stop: Stop,
     ) -> Self {
         Self {
             datasets,
             clickhouse,
             queries: Some(queries),
             ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)),
+            stop,
         }
     }
 
-    pub(crate) fn monitoring(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>) -> Self {
-        Self { datasets, clickhouse, queries: None, ingestion: None }
+    pub(crate) fn monitoring(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, stop: Stop) -> Self {
+        Self { datasets, clickhouse, queries: None, ingestion: None, stop }
     }
 
     /// The flags that its queries read, if it answers any.
@@ -97,7 +104,7 @@ impl Api {
             let refusal = || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method", format!("{path} takes {allowed}"));
             is_allowed.then_some(()).ok_or_else(refusal)
         };
-        let segments: Vec<_> = path.trim_matches('/').splitn(3, '/').collect();
+        let segments: Vec<_> = path.trim_matches('/').splitn(6, '/').collect();
         if let [name] = segments[..]
             && let Some(page) = monitoring::page(name, &self.clickhouse).await
         {
@@ -109,6 +116,23 @@ impl Api {
             ["ingest", storage] => {
                 only(Method::POST)?;
                 return ingest::post(self, storage, parameters, headers, body).await;
+            }
+            ["subscriptions"] => {
+                only(Method::GET)?;
+                return Ok(compressed(subscriptions::list(self).await?, headers).await);
+            }
+            ["subscriptions", partition, key, "results"] => {
+                only(Method::GET)?;
+                return results::stream(self, format!("{partition}/{key}"), headers).await;
+            }
+            [dataset, entity, "subscriptions"] => {
+                only(Method::POST)?;
+                let body = body::read(body, headers, subscriptions::MAX_BYTES).await?;
+                return subscriptions::create(self, queries, dataset, entity, &body).await;
+            }
+            [dataset, entity, "subscriptions", partition, key] => {
+                only(Method::DELETE)?;
+                return subscriptions::delete(self, dataset, entity, &format!("{partition}/{key}")).await;
             }
             ["query"] => (None, None),
             [dataset, "query" | "explain"] => (Some(dataset), None),

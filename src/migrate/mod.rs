@@ -11,7 +11,7 @@ use nitrox_planner::sql::ddl;
 
 use self::live::Live;
 use crate::clickhouse::{ClickHouse, Server};
-use crate::{ingest, replacements};
+use crate::{ingest, replacements, subscriptions};
 
 /// Returns what it did, a line for each change.
 pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> Result<Vec<String>> {
@@ -20,7 +20,8 @@ pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> R
     clickhouse.create_database().await?;
     let live = Live::read(clickhouse).await?;
     let storages = || catalog.storages.iter().filter(|storage| storage.owns_table);
-    let tables = || storages().map(|storage| &storage.table).chain(ingest::TABLES).chain([&replacements::FLAGS]);
+    let own = || ingest::TABLES.into_iter().chain([&replacements::FLAGS]).chain(subscriptions::store::TABLES);
+    let tables = || storages().map(|storage| &storage.table).chain(own().map(|table| -> &Table<'_> { table }));
 
     let mut conflicts: Vec<_> = tables().flat_map(|table| changed_types(&live, table)).collect();
     for storage in storages() {

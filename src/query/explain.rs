@@ -28,7 +28,7 @@ pub(crate) fn explain(datasets: &Datasets, route: Route, body: &[u8]) -> Result<
     let request = Request::parse(datasets, &route, body)?;
     let context = request.context(runtime::now(), Flags::default());
     let explained = nitrox_planner::explain(datasets.catalog, request.input(), context);
-    let (plan, steps) = explained.map_err(|error| super::invalid(&request, &error))?;
+    let (plan, steps) = explained.map_err(|error| super::invalid(request.text(), &error))?;
     let steps = steps.into_iter().map(|step| match step {
         Step::Rule(rule, query) => Line::Rule { rule, query },
         Step::Note(note) => Line::Note { note },

@@ -1,5 +1,5 @@
 //! A query's way from a request's body to a response's: plan it, run it, and render its result.
-//! Only this module and `http` know Snuba's JSON.
+//! Only this module, `http` and `subscriptions` know Snuba's JSON.
 
 mod execute;
 mod explain;
@@ -20,6 +20,7 @@ pub(crate) use self::explain::explain;
 pub(crate) use self::log::Log;
 use self::request::Request;
 pub(crate) use self::request::{Language, Route};
+pub(crate) use self::rows::by_key;
 use self::timing::Timing;
 use crate::clickhouse::{ClickHouse, RUNTIME_FILTERS};
 use crate::http::ApiError;
@@ -123,12 +124,8 @@ impl Planned {
         replaced: Snapshot,
     ) -> Result<Self, ApiError> {
         let plan = nitrox_planner::plan(catalog, request.input(), request.context(now, replaced.flags()))
-            .map_err(|error| invalid(&request, &error))?;
-        let mut settings: Vec<_> =
-            plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied().collect();
-        if request.flag("consistent") {
-            settings.extend([("load_balancing", "in_order"), ("max_threads", "1")]);
-        }
+            .map_err(|error| invalid(request.text(), &error))?;
+        let mut settings = settings(catalog, &plan, request.flag("consistent"));
         if plan.reads.len() > 1 && request.language == Language::Mql {
             settings.push((RUNTIME_FILTERS, "0"));
         }
@@ -146,9 +143,15 @@ impl Planned {
     }
 }
 
-fn invalid(request: &Request, error: &nitrox_language::Error) -> ApiError {
+pub(crate) fn settings(catalog: &Catalog<'static>, plan: &Plan, consistent: bool) -> Vec<(&'static str, &'static str)> {
+    let own = plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied();
+    own.chain([("load_balancing", "in_order"), ("max_threads", "1")].into_iter().filter(|_| consistent)).collect()
+}
+
+/// `text` is the query that `error` is about.
+pub(crate) fn invalid(text: &str, error: &nitrox_language::Error) -> ApiError {
     let invalid = |message| ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", message);
-    let Some(place) = error.position(request.text()) else { return invalid(error.to_string()) };
+    let Some(place) = error.position(text) else { return invalid(error.to_string()) };
     let (line, column) = (place.line, place.column);
     invalid(format!("{error} (line {line}, column {column})\n{}\n{}", place.excerpt, place.marker))
         .with_detail("line", line)

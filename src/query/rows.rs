@@ -2,6 +2,7 @@
 //! Values are copied as text, and only those whose spelling differs are looked at.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::error::Error;
 use std::fmt;
 
@@ -79,13 +80,54 @@ pub(super) fn write(
     names: &[String],
     bare_non_finite: bool,
 ) -> Result<(usize, Statistics), Box<dyn Error>> {
-    let mut result = read(results)?;
+    let result = read(results)?;
+    write_table(out, &result, names, bare_non_finite)?;
+    let Statistics { elapsed, rows_read: rows, bytes_read: bytes } = result.statistics;
+    write_field(out, "profile", &Profile { blocks: 0, bytes, progress_bytes: bytes, rows, elapsed });
+    Ok((result.data.len(), result.statistics))
+}
+
+/// Splits a result by its key, which is the columns of text after those of `names`, and gives each part as
+/// an object with `data` and `meta`. Without such columns there is one part, even if it has no rows.
+pub(crate) fn by_key(
+    result: &[u8],
+    names: &[String],
+    bare_non_finite: bool,
+) -> Result<HashMap<Vec<String>, String>, Box<dyn Error>> {
+    let mut result: Compact<'_> = serde_json::from_str(str::from_utf8(result)?)?;
+    let mut parts: HashMap<Vec<String>, Vec<Row<'_>>> = HashMap::new();
+    if result.meta.len() == names.len() {
+        parts.insert(Vec::new(), Vec::new());
+    }
+    for row in std::mem::take(&mut result.data) {
+        let key = row.iter().skip(names.len()).map(|value| serde_json::from_str(value.get()));
+        parts.entry(key.collect::<Result<_, _>>()?).or_default().push(row);
+    }
+    result.meta.truncate(names.len());
+    let mut objects = HashMap::with_capacity(parts.len());
+    for (key, rows) in parts {
+        let mut out = b"{".to_vec();
+        result.data = rows;
+        write_table(&mut out, &result, names, bare_non_finite)?;
+        objects.insert(key, String::from_utf8(out)? + "}");
+    }
+    Ok(objects)
+}
+
+/// Appends `data`, `totals` and `meta`.
+fn write_table(
+    out: &mut Vec<u8>,
+    result: &Compact<'_>,
+    names: &[String],
+    bare_non_finite: bool,
+) -> Result<(), Box<dyn Error>> {
     if result.meta.len() != names.len() {
         return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
     }
-    result.meta.iter_mut().zip(names).for_each(|(meta, name)| meta.name = name);
+    let meta: Vec<_> =
+        result.meta.iter().zip(names).map(|(meta, name)| Meta { name, ty: Cow::from(&*meta.ty) }).collect();
     let arena = Arena::default();
-    let columns: Vec<_> = (result.meta.iter().enumerate())
+    let columns: Vec<_> = (meta.iter().enumerate())
         .map(|(index, meta)| {
             let key = serde_json::to_string(meta.name).unwrap_or_default();
             ([if index == 0 { "{" } else { "," }, &key, ":"].concat(), Type::parse(&arena, &meta.ty))
@@ -103,10 +145,8 @@ pub(super) fn write(
         writer.text(",\"totals\":");
         writer.row(&columns, totals)?;
     }
-    write_field(out, "meta", &result.meta);
-    let Statistics { elapsed, rows_read: rows, bytes_read: bytes } = result.statistics;
-    write_field(out, "profile", &Profile { blocks: 0, bytes, progress_bytes: bytes, rows, elapsed });
-    Ok((result.data.len(), result.statistics))
+    write_field(out, "meta", &meta);
+    Ok(())
 }
 
 /// Appends a field to an open object that has some.

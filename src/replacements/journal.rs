@@ -4,10 +4,9 @@ use nitrox_language::{Call, Expr, Literal, Type};
 use nitrox_planner::catalog::{Computed, Storage, Table, TableColumn};
 use nitrox_planner::sql::Printer;
 use serde::Serialize;
-use uuid::Uuid;
 
 use super::flag::Flag;
-use crate::clickhouse::{ClickHouse, Error};
+use crate::clickhouse::{ClickHouse, Error, UNLOGGED};
 use crate::ingest::REPLACEMENTS;
 use crate::ingest::dead_letters::Binary;
 
@@ -42,8 +41,6 @@ pub(crate) static FLAGS: Table<'static> =
 
 /// The order in which replacements are applied. Those of one batch have the same `stored_at`.
 const IN_ORDER: &str = " ORDER BY stored_at, partition, offset";
-/// Keeps the polling out of ClickHouse's query log.
-const UNLOGGED: &str = " SETTINGS log_queries = 0";
 /// The most messages, and the most bytes of them after the first, that are in hand at once.
 const MOST_MESSAGES: usize = 1000;
 const MOST_BYTES: usize = 8 << 20;
@@ -86,9 +83,7 @@ impl Journal<'_> {
             flag: &'a Flag,
         }
         let rows: Vec<_> = flags.into_iter().map(|flag| Row { storage: self.storage.name, flag }).collect();
-        let rows = serde_json::to_vec(&rows).map_err(|error| Error::unreadable(&error))?;
-        let statement = Printer::new("INSERT INTO ").name(FLAGS.name).sql(" FORMAT JSONEachRow").finish();
-        self.clickhouse.insert(&statement, rows.into(), &Uuid::new_v4().to_string()).await
+        self.clickhouse.insert_rows(FLAGS.name, &rows).await
     }
 
     /// Each message's latest flag, in the order of the messages.

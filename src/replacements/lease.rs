@@ -77,7 +77,7 @@ impl Lease {
         }
     }
 
-    async fn renew(&self) -> Result<(), Error> {
+    pub(crate) async fn renew(&self) -> Result<(), Error> {
         let (ends, mut versions) = (Instant::now() + TERM, Vec::new());
         let journal = |storage| Journal { clickhouse: &self.clickhouse, storage };
         for &(storage, _) in &self.storages {

@@ -16,4 +16,5 @@ mod query_log;
 mod replacements;
 mod retention;
 mod snql;
+mod subscriptions;
 mod values;

@@ -12,6 +12,7 @@
 //! | `physical` | `Select` | ready for [`sql`] to print |
 //!
 //! `join` makes one such read of each side of a join, and `split` runs a large one in steps.
+//! `subscription` gives a query its window and its tenant, or many tenants at once.
 
 pub mod catalog;
 mod conditions;
@@ -27,6 +28,7 @@ mod resolve;
 mod selection;
 mod split;
 pub mod sql;
+mod subscription;
 mod summary;
 mod validate;
 
@@ -38,4 +40,5 @@ pub use logical::{promote_keys, substitute};
 pub use optimization::Optimization;
 pub use plan::{DEFAULT_LIMIT, Input, MAX_LIMIT, Plan, Read, explain, plan, summarize};
 pub use split::{Piece, Split, Windows};
+pub use subscription::Run;
 pub use summary::Summary;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-use nitrox_language::{Arena, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
+use nitrox_language::{Arena, Clauses, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
 use serde_json::Value;
 
 use crate::catalog::{Catalog, Entity};
@@ -73,11 +73,15 @@ pub fn summarize(catalog: &Catalog<'_>, input: Input<'_>, context: Context<'_>) 
 impl Plan {
     fn of<'a>(planner: &Planner<'a>, mut select: Select<'a>) -> Self {
         let split = split::apply(planner, &mut select);
+        Self { split, ..Self::whole(&select) }
+    }
+
+    pub(crate) fn whole(select: &Select<'_>) -> Self {
         Self {
-            sql: sql::statement(&select),
+            sql: sql::statement(select),
             columns: select.clauses().select.iter().map(|output| output.name.to_owned()).collect(),
             reads: select.reads(),
-            split,
+            split: None,
         }
     }
 }
@@ -100,15 +104,21 @@ fn run<T>(
             (mql::parse_query(&arena, text, context, dataset.mql.as_ref().ok_or_else(no_metrics)?)?, text.len())
         }
     };
-    let limit = *query.clauses.limit.get_or_insert(DEFAULT_LIMIT);
-    if limit > MAX_LIMIT {
-        return Err(Error::new(format!("LIMIT {limit} is above the maximum of {MAX_LIMIT}"))
-            .hint("read further rows with OFFSET".to_owned()));
-    }
+    limit(&mut query.clauses)?;
 
     let mut planner = Planner::new(&arena, catalog, context, bytes);
     planner.steps = records_steps.then(RefCell::default);
     plan_query(&planner, query).map(|(select, _)| keep(&planner, select))
+}
+
+/// Gives the outermost query its `LIMIT`.
+pub(crate) fn limit(clauses: &mut Clauses<'_>) -> Result<()> {
+    let limit = *clauses.limit.get_or_insert(DEFAULT_LIMIT);
+    if limit > MAX_LIMIT {
+        return Err(Error::new(format!("LIMIT {limit} is above the maximum of {MAX_LIMIT}"))
+            .hint("read further rows with OFFSET".to_owned()));
+    }
+    Ok(())
 }
 
 fn plan_query<'a>(planner: &Planner<'a>, query: Query<'a>) -> Result<(Select<'a>, Exports<'a>)> {
@@ -122,7 +132,7 @@ fn plan_query<'a>(planner: &Planner<'a>, query: Query<'a>) -> Result<(Select<'a>
     }
 }
 
-fn plan_read<'a>(
+pub(crate) fn plan_read<'a>(
     planner: &Planner<'a>,
     expanded: Expanded<'a>,
     entity: &'a Entity<'a>,

@@ -19,3 +19,4 @@ relationships:
   assigned: { entity: groupassignee, keys: &same_group { project_id: project_id, group_id: group_id } }
   attributes: { entity: group_attributes, join: left, keys: *same_group }
   attributes_inner: { entity: group_attributes, keys: *same_group }
+subscriptions: { result_topic: events-subscription-results }

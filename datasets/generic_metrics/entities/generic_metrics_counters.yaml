@@ -10,3 +10,9 @@ columns:
 functions:
   sum_weighted(x): sum(value_weighted)
   sum_weightedIf(x, condition): sumIf(value_weighted, condition)
+subscriptions:
+  result_topic: generic-metrics-subscription-results
+  delay_seconds: 60
+  tenant_fields: { org_id: organization }
+  most_columns: 3
+  by: listed

@@ -27,3 +27,9 @@ functions:
   nobody(): toUUID('00000000-0000-0000-0000-000000000000')
   isKnown(): distinct_id != nobody()
   isTimed(): status = 1 AND duration != 4294967295
+subscriptions:
+  result_topic: sessions-subscription-results
+  delay_seconds: 60
+  tenant_fields: { org_id: organization }
+  most_columns: 2
+  by: nothing

@@ -23,3 +23,4 @@ functions:
     arguments: { value: unsigned, threshold: integer }
   # Ok, cancelled and unknown are not failures.
   failure_rate(): countIf(notIn(transaction_status, tuple(0, 1, 2))) / count()
+subscriptions: { result_topic: transactions-subscription-results, most_columns: 1, by: nothing }

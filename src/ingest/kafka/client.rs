@@ -56,14 +56,31 @@ pub(super) fn reader_config(options: &Options, group: &str) -> ClientConfig {
     config
 }
 
-pub(super) fn join(subscription: &Subscription, options: &Options, memory: Memory) -> KafkaResult<Client> {
-    let queue = memory.queue_bytes();
-    let client: Client = reader_config(options, &subscription.group)
+/// For a client that joins its group.
+pub(super) fn member_config(options: &Options, group: &str) -> ClientConfig {
+    let mut config = reader_config(options, group);
+    config
         .set("max.poll.interval.ms", options.max_poll_interval_ms.to_string())
         .set("session.timeout.ms", options.session_timeout_ms.to_string())
         .set("heartbeat.interval.ms", (options.session_timeout_ms / 10).to_string())
         // A topic that is created later is noticed this soon.
-        .set("topic.metadata.refresh.interval.ms", "5000")
+        .set("topic.metadata.refresh.interval.ms", "5000");
+    config
+}
+
+pub(super) fn producer_config(options: &Options) -> ClientConfig {
+    let mut config = config(options);
+    config
+        .set("message.timeout.ms", "10000")
+        // The caller bounds the queue, and the broker decides what is too large.
+        .set("queue.buffering.max.messages", "0")
+        .set("message.max.bytes", "1000000000");
+    config
+}
+
+pub(super) fn join(subscription: &Subscription, options: &Options, memory: Memory) -> KafkaResult<Client> {
+    let queue = memory.queue_bytes();
+    let client: Client = member_config(options, &subscription.group)
         .set("queued.max.messages.kbytes", (queue >> 10).to_string())
         // The client spends several hundred bytes on a message, beside its payload.
         .set("queued.min.messages", (queue / 256).to_string())

@@ -2,6 +2,8 @@
 
 mod client;
 mod consumer;
+mod election;
+mod follower;
 mod gather;
 mod intent;
 mod member;
@@ -9,6 +11,7 @@ mod memory;
 mod offsets;
 mod options;
 mod outputs;
+mod publisher;
 mod status;
 mod survey;
 
@@ -20,9 +23,12 @@ use tokio::task::JoinSet;
 use tracing::info;
 
 use self::consumer::Consumer;
+pub(crate) use self::election::{Election, Standing};
+pub(crate) use self::follower::{Follower, Sighting};
 use self::member::Member;
 use self::memory::Memory;
 pub(crate) use self::options::{Options, Subscription};
+pub(crate) use self::publisher::Publisher;
 use self::status::Status;
 pub(crate) use self::status::problems;
 use crate::clickhouse::ClickHouse;
@@ -55,6 +61,10 @@ pub(crate) fn spawn(
         });
     }
     tasks.spawn(survey::run(options.clone(), stop.clone()));
+    keep_health_file(tasks, options, stop);
+}
+
+pub(crate) fn keep_health_file(tasks: &mut JoinSet<Result<()>>, options: &Options, stop: &Stop) {
     if let Some(file) = &options.health_check_file {
         tasks.spawn(status::keep_health_file(file.clone(), stop.clone()));
     }

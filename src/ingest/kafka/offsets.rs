@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Instant;
 
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaResult;
 use rdkafka::topic_partition_list::TopicPartitionListElem;
-use rdkafka::{Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use serde::{Deserialize, Serialize};
 
-use super::client::{Client, TIMEOUT};
+use super::client::TIMEOUT;
 
 /// A topic, and the number of one of its partitions.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,7 +44,7 @@ pub(super) struct Commit {
 
 /// Leaves out the partitions that have no commit.
 pub(super) fn committed<'p>(
-    client: &Client,
+    client: &BaseConsumer<impl ConsumerContext>,
     partitions: impl IntoIterator<Item = &'p Partition>,
 ) -> KafkaResult<Vec<Commit>> {
     let asked = list(partitions.into_iter().map(|partition| (partition, Offset::Invalid)), "")?;
@@ -59,6 +60,26 @@ pub(super) fn edges<'p>(
     let asked = list(partitions.into_iter().map(|partition| (partition, edge)), "")?;
     let found = if asked.count() == 0 { Vec::new() } else { entries(&client.offsets_for_times(asked, TIMEOUT)?)? };
     Ok(found.into_iter().map(|entry| (entry.partition, entry.offset)).collect())
+}
+
+/// For a client that calls [`timestamp`], which needs only one message from a partition.
+pub(super) fn read_singly(config: &mut ClientConfig) {
+    config.set("max.partition.fetch.bytes", "1").set("queued.min.messages", "1").set("fetch.wait.max.ms", "10");
+}
+
+/// Of the first message from `offset` on, in Unix seconds.
+pub(super) fn timestamp(
+    client: &BaseConsumer<impl ConsumerContext>,
+    partition: &Partition,
+    offset: i64,
+) -> KafkaResult<Option<i64>> {
+    client.assign(&list_of(&Positions::from([(partition.clone(), offset)]), "")?)?;
+    let (started, mut polled) = (Instant::now(), None);
+    while polled.is_none() && started.elapsed() < TIMEOUT {
+        polled = client.poll(TIMEOUT).map(|message| message.ok()?.timestamp().to_millis());
+    }
+    client.unassign()?;
+    Ok(polled.flatten().map(|millis| millis / 1000))
 }
 
 pub(super) fn list_of(positions: &Positions, metadata: &str) -> KafkaResult<TopicPartitionList> {

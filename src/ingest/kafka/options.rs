@@ -6,6 +6,7 @@ use clap::ValueEnum;
 
 use crate::Writer;
 
+#[derive(Clone)]
 pub(crate) struct Subscription {
     pub(crate) writer: &'static Writer,
     pub(crate) topics: Vec<String>,

@@ -31,13 +31,7 @@ pub(super) struct Outputs<'a> {
 
 impl<'a> Outputs<'a> {
     pub(super) fn new(member: &'a Member, subscription: &'a Subscription, options: &Options) -> KafkaResult<Self> {
-        let connect = || {
-            (client::config(options).set("linger.ms", "0").set("message.timeout.ms", "10000"))
-                // The batch bounds the queue, and the broker decides what is too large.
-                .set("queue.buffering.max.messages", "0")
-                .set("message.max.bytes", "1000000000")
-                .create_with_context(Quiet)
-        };
+        let connect = || client::producer_config(options).set("linger.ms", "0").create_with_context(Quiet);
         let produces = subscription.commit_log.is_some() || subscription.dead_letter_topic.is_some();
         Ok(Self { member, subscription, producer: produces.then(connect).transpose()? })
     }

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
+use rdkafka::Offset;
 use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
-use rdkafka::{Message, Offset};
 use tokio::runtime::Handle;
 
 use super::client::{self, Quiet, TIMEOUT};
-use super::offsets::{self, Partition, Positions};
+use super::offsets::{self, Partition};
 use super::status::BROKERS;
 use super::{Options, Status};
 use crate::metrics::Gauge;
@@ -27,8 +27,7 @@ const INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(options: Options, stop: Stop) -> Result<()> {
     let mut reader = client::reader_config(&options, "nitrox-survey");
-    // It needs only one message from a partition.
-    reader.set("max.partition.fetch.bytes", "1").set("queued.min.messages", "1").set("fetch.wait.max.ms", "10");
+    offsets::read_singly(&mut reader);
     let (reader, admin) = (reader.create_with_context(Quiet)?, client::config(&options).create_with_context(Quiet)?);
     let survey = Arc::new(Survey { reader, admin, runtime: Handle::current() });
     loop {
@@ -83,13 +82,7 @@ impl Survey {
 
     /// Of the first message from `offset` on, in seconds.
     fn age(&self, partition: &Partition, offset: i64) -> KafkaResult<Option<f64>> {
-        self.reader.assign(&offsets::list_of(&Positions::from([(partition.clone(), offset)]), "")?)?;
-        let (started, mut polled) = (Instant::now(), None);
-        while polled.is_none() && started.elapsed() < TIMEOUT {
-            polled = self.reader.poll(TIMEOUT).map(|message| message.ok()?.timestamp().to_millis());
-        }
-        self.reader.unassign()?;
-        Ok(polled.flatten().map(|millis| (runtime::now() - millis / 1000).max(0) as f64))
+        Ok(offsets::timestamp(&self.reader, partition, offset)?.map(|time| (runtime::now() - time).max(0) as f64))
     }
 
     /// In seconds, if there is a limit and the broker tells it.

@@ -39,6 +39,8 @@ pub(crate) struct Entity {
     pub(crate) split: Option<Vec<Splitter>>,
     /// Entities that each hold some of this one's rows, and that answer the queries about only those.
     pub(crate) parts: Option<Parts>,
+    /// Lets queries be registered to run on a schedule. It is not inherited.
+    pub(crate) subscriptions: Option<super::Subscriptions>,
     /// The joins that start at this entity, by name: `MATCH (a: this) -[name]-> (b: other)`.
     #[serde(default)]
     pub(crate) relationships: IndexMap<String, Relationship>,

@@ -6,6 +6,7 @@ mod dataset;
 mod entity;
 mod message;
 mod storage;
+mod subscriptions;
 
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::Deserialize;
@@ -16,6 +17,7 @@ pub(crate) use self::dataset::{Dataset, Mql};
 pub(crate) use self::entity::*;
 pub(crate) use self::message::*;
 pub(crate) use self::storage::{Granularities, Merge, Setting, Storage, Table};
+pub(crate) use self::subscriptions::{By, Subscriptions};
 
 /// The schema of each kind of file, by the value of `kind`.
 pub fn json_schemas() -> [(&'static str, Schema); 4] {

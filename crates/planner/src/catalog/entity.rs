@@ -2,6 +2,8 @@
 
 use nitrox_language::{Call, Expr, Subscript, Type, functions};
 
+use super::Subscriptions;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Entity<'a> {
     pub name: &'a str,
@@ -30,6 +32,7 @@ pub struct Entity<'a> {
     pub splits: &'a [Splitter],
     /// False for what `STORAGE(...)` reads, which is the rows as they are stored.
     pub picks_granularity: bool,
+    pub subscriptions: Option<Subscriptions<'a>>,
 }
 
 /// Names that other entities have. A query may use them here too, and they read as NULL.
@@ -157,6 +160,7 @@ impl<'a> Entity<'a> {
             longest_range: None,
             splits: &[],
             picks_granularity: false,
+            subscriptions: None,
         }
     }
 

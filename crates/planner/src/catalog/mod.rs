@@ -6,6 +6,7 @@ mod entity;
 mod grain;
 mod rollup;
 mod storage;
+mod subscriptions;
 mod table;
 
 pub use changes::{Deletable, Replaceable};
@@ -16,6 +17,7 @@ pub use nitrox_language::mql::{Kind as MetricKind, Schema as MqlSchema};
 use nitrox_language::{Error, Result, did_you_mean};
 pub use rollup::{Bucket, Derived, Granularities, Rollup, State};
 pub use storage::{Column, Promotion, Storage};
+pub use subscriptions::{By, Subscriptions};
 pub use table::{Computed, Engine, Index, Table, TableColumn};
 
 #[derive(Clone, Copy, Debug)]

@@ -65,6 +65,11 @@ impl<'a> Expanded<'a> {
         Ok(Self { exports: merge_outputs(&mut clauses.select), clauses, renamed })
     }
 
+    /// For a subscription, whose added conditions no alias may capture.
+    pub(crate) fn clauses_mut(&mut self) -> &mut Clauses<'a> {
+        &mut self.clauses
+    }
+
     pub(crate) fn array_join(&self) -> Vec<Expr<'a>> {
         self.clauses.array_join.clone()
     }

@@ -44,6 +44,20 @@ impl<'a> TenantFilter<'a> {
             .hint(format!("add `AND {first} = {example}` or `AND {first} IN (...)` to WHERE, outside any OR")))
     }
 
+    /// With `others` in the place of the conditions on the columns of `tenant`, unless one of those rules it out.
+    pub(crate) fn exchange(&self, tenant: &[(&str, Expr<'a>)], others: &[Expr<'a>]) -> Option<Self> {
+        let mut conditions = others.to_vec();
+        for &condition in &self.0 {
+            let comparison = Comparison::of(condition)?;
+            match tenant.iter().find(|(column, _)| comparison.left == Expr::Column(column)) {
+                Some((_, value)) if !comparison.operands().contains(value) => return None,
+                Some(_) => {}
+                None => conditions.push(condition),
+            }
+        }
+        Some(Self(conditions))
+    }
+
     pub(crate) fn conditions(&self) -> &[Expr<'a>] {
         &self.0
     }

@@ -113,7 +113,7 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     decoder
 }
 
-fn check_topic(at: At<'_>, topic: &str) {
+pub(super) fn check_topic(at: At<'_>, topic: &str) {
     if !(1..250).contains(&topic.len()) || !topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
         at.fail("a topic's name has letters, digits and `. _ -`");
     }

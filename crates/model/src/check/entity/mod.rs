@@ -4,6 +4,7 @@ mod columns;
 mod layers;
 mod links;
 mod routes;
+mod subscriptions;
 
 use nitrox_language::{Error, Type, did_you_mean};
 use nitrox_planner::catalog::{Entity, Field, Meaning, Splitter};
@@ -59,7 +60,8 @@ fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], layers: &Layers<'a>) -> 
     check_restricted(scope, &entity, tenanted.at().key("tenant_columns"), entity.tenant_columns);
     check_restricted(scope, &entity, demanding.at().key("required_columns"), entity.required_columns);
     routes::check_rollups_keep_tenants(storages, &entity);
-    Some(Entity { alternatives: cx.arena.slice(&routes::alternatives(storages, &listed, &entity)), ..entity })
+    let alternatives = cx.arena.slice(&routes::alternatives(storages, &listed, &entity));
+    Some(Entity { alternatives, subscriptions: subscriptions::check(cx, storages, &entity, layers.own()), ..entity })
 }
 
 /// What `MATCH STORAGE(...)` reads. A storage answers to the tenant columns of every entity over its

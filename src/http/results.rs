@@ -1,0 +1,70 @@
+//! `GET /subscriptions/<id>/results`, as server-sent events. They are read from ClickHouse, so the
+//! scheduler may be in any process.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use futures_util::stream;
+use tokio::sync::{Semaphore, mpsc};
+use warp::Reply;
+use warp::http::{HeaderMap, HeaderName, StatusCode};
+use warp::reply::Response;
+use warp::sse::{self, Event};
+
+use super::subscriptions::unavailable;
+use super::{Api, ApiError};
+use crate::clickhouse::{ClickHouse, Error};
+use crate::subscriptions::store::Store;
+use crate::subscriptions::{Definition, POLL};
+
+/// Each asks ClickHouse every second.
+const MOST_LISTENERS: usize = 100;
+static LISTENERS: Semaphore = Semaphore::const_new(MOST_LISTENERS);
+
+/// Starts with the last result, or with those after `Last-Event-ID`. It ends when the subscription is
+/// deleted, ClickHouse fails or the server stops, and a client that connects again then misses nothing.
+pub(super) async fn stream(api: &Api, id: String, headers: &HeaderMap) -> Result<Response, ApiError> {
+    let too_many = format!("{MOST_LISTENERS} streams of results are open already");
+    let permit =
+        LISTENERS.try_acquire().map_err(|_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate-limited", too_many))?;
+    let unknown = || ApiError::new(StatusCode::NOT_FOUND, "subscription", format!("there is no subscription {id}"));
+    let record = Store(&api.clickhouse).find(&id).await.map_err(unavailable)?.ok_or_else(unknown)?;
+    let definition = record.definition(api.datasets)?;
+    let after = super::text(headers, &HeaderName::from_static("last-event-id")).and_then(|id| id.parse().ok());
+
+    let ((sender, mut events), clickhouse, stop) = (mpsc::channel(1), api.clickhouse.clone(), api.stop.clone());
+    tokio::spawn(async move {
+        let _permit = permit;
+        tokio::select! {
+            _ = send(clickhouse, &id, &definition, after, &sender) => {}
+            () = sender.closed() => {}
+            () = stop.requested() => {}
+        }
+    });
+    let events = stream::poll_fn(move |context| events.poll_recv(context));
+    Ok(sse::reply(sse::keep_alive().stream(events)).into_response())
+}
+
+async fn send(
+    clickhouse: Arc<ClickHouse>,
+    id: &str,
+    definition: &Definition,
+    mut after: Option<i64>,
+    sender: &mpsc::Sender<Result<Event, Infallible>>,
+) -> Result<(), Error> {
+    let store = Store(&clickhouse);
+    loop {
+        let answers = store.answers_after(id, after.unwrap_or(0)).await?;
+        let older = if after.is_none() { answers.len().saturating_sub(1) } else { 0 };
+        after = answers.last().map(|last| last.time).or(after).or(Some(0));
+        for answer in &answers[older..] {
+            let message = definition.message(id, answer.time, &answer.result);
+            // Only a listener that has gone makes this fail, and then the task is ended.
+            let _ = sender.send(Ok(Event::default().id(answer.time.to_string()).data(message))).await;
+        }
+        if answers.is_empty() && store.find(id).await?.is_none() {
+            return Ok(());
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}

@@ -1,0 +1,79 @@
+//! Creating, deleting and listing subscriptions.
+
+use serde_json::{Value, json};
+use warp::Reply;
+use warp::http::StatusCode;
+use warp::reply::Response;
+
+use super::{Api, ApiError};
+use crate::query::{self, Queries};
+use crate::subscriptions::store::{Record, Store};
+use crate::subscriptions::{Definition, Failure, Invalid, Target, evaluate_alone, status};
+use crate::{clickhouse, runtime};
+
+pub(super) const MAX_BYTES: usize = 256 << 10;
+
+/// ClickHouse's codes that say nothing about a query: no answer, no table or database, a timeout, too
+/// many queries, the network, memory, and the login.
+const NOT_THE_QUERYS: [i32; 10] = [-1, 60, 81, 159, 202, 209, 210, 241, 497, 516];
+
+/// Runs the query once, so that what ClickHouse would refuse is refused here.
+pub(super) async fn create(
+    api: &Api,
+    queries: &Queries,
+    dataset: &str,
+    entity: &str,
+    body: &[u8],
+) -> Result<Response, ApiError> {
+    let target = Target::find(api.datasets, dataset, entity)?;
+    let request: Value = serde_json::from_slice(body).map_err(|error| {
+        ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", format!("the body is not JSON: {error}"))
+    })?;
+    let (definition, replaced) = (Definition::parse(target, &request)?, queries.lease.snapshot());
+    let trial = evaluate_alone(api.datasets.catalog, &api.clickhouse, &definition, runtime::now(), replaced.flags());
+    trial.await.map_err(|failure| match failure {
+        Failure::Planning(error) => {
+            query::invalid(&definition.query, &error.prefixed("`query`: ")).with_detail("field", "query")
+        }
+        Failure::ClickHouse(error) if NOT_THE_QUERYS.contains(&error.code) => unavailable(error),
+        Failure::ClickHouse(error) => {
+            let refusal = ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", format!("`query`: {error}"));
+            refusal.with_detail("field", "query").with_detail("code", error.code)
+        }
+    })?;
+    let record = Record::new(target, &request);
+    let answer = json!({ "subscription_id": record.id }).to_string();
+    Store(&api.clickhouse).put(&[record]).await.map_err(unavailable)?;
+    Ok(super::json(StatusCode::ACCEPTED, answer.into_bytes()))
+}
+
+/// An unknown id is no error, as in Snuba. A known one can be deleted even if its entity is gone.
+pub(super) async fn delete(api: &Api, dataset: &str, entity: &str, id: &str) -> Result<Response, ApiError> {
+    let store = Store(&api.clickhouse);
+    match store.find(id).await.map_err(unavailable)?.filter(|record| record.entity == entity) {
+        Some(mut record) => {
+            record.deleted = true;
+            store.put(&[record]).await.map_err(unavailable)?;
+        }
+        None => Target::find(api.datasets, dataset, entity).map(|_| ())?,
+    }
+    Ok(warp::reply::with_status("ok", StatusCode::ACCEPTED).into_response())
+}
+
+pub(super) async fn list(api: &Api) -> Result<Vec<u8>, ApiError> {
+    let statuses = status::list(api.datasets, Store(&api.clickhouse)).await.map_err(unavailable)?;
+    Ok(runtime::blocking(move || json!({ "subscriptions": statuses }).to_string().into_bytes()).await)
+}
+
+pub(super) fn unavailable(error: clickhouse::Error) -> ApiError {
+    ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "clickhouse", error.to_string()).with_detail("code", error.code)
+}
+
+impl From<Invalid> for ApiError {
+    fn from(Invalid { field, message }: Invalid) -> Self {
+        match field {
+            "dataset" => Self::new(StatusCode::NOT_FOUND, "dataset", message),
+            _ => Self::new(StatusCode::BAD_REQUEST, "subscription", message).with_detail("field", field),
+        }
+    }
+}

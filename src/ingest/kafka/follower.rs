@@ -1,0 +1,159 @@
+//! Watches another consumer group from outside: who reads each partition, and how far it has come.
+//! It asks only the brokers, so the group may be in any process, or be Snuba's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use bytes::Buf;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaResult;
+use rdkafka::{Message, Offset, TopicPartitionList};
+use serde::Deserialize;
+
+use super::client::{self, Quiet, TIMEOUT};
+use super::offsets::{self, Partition};
+use super::{Options, Subscription};
+
+/// How many of the commit log's entries are read at the start, to find each partition's latest.
+const LOOK_BACK: i64 = 1000;
+
+/// One partition, as the followed group has it.
+#[derive(Clone, Debug)]
+pub(crate) struct Sighting {
+    /// `topic:number`
+    pub(crate) partition: String,
+    pub(crate) has_consumer: bool,
+    pub(crate) has_commit: bool,
+    /// The offset that the next message will get.
+    pub(crate) end: i64,
+    pub(crate) unread: i64,
+    /// The time of what was last stored, in Unix seconds.
+    pub(crate) time: Option<i64>,
+}
+
+pub(crate) struct Follower {
+    followed: Subscription,
+    /// In the followed group's name, to read its offsets. It never joins or commits.
+    client: BaseConsumer<Quiet>,
+    log_partitions: usize,
+    /// By partition: an offset, and the time of what was stored before it.
+    times: BTreeMap<String, (i64, i64)>,
+}
+
+#[derive(Deserialize)]
+struct LogEntry {
+    offset: i64,
+    orig_message_ts: f64,
+    received_p99: Option<f64>,
+}
+
+impl Follower {
+    pub(crate) fn new(followed: Subscription, options: &Options) -> KafkaResult<Self> {
+        let mut config = client::reader_config(options, &followed.group);
+        config.set("auto.offset.reset", "earliest").set("queued.max.messages.kbytes", "1024");
+        if followed.commit_log.is_none() {
+            offsets::read_singly(&mut config);
+        }
+        Ok(Self { client: config.create_with_context(Quiet)?, followed, log_partitions: 0, times: BTreeMap::new() })
+    }
+
+    /// Blocks. A topic that does not exist has no partitions.
+    pub(crate) fn look(&mut self) -> KafkaResult<Vec<Sighting>> {
+        self.read_commit_log()?;
+        let mut partitions = Vec::new();
+        for topic in &self.followed.topics {
+            partitions.extend(self.partitions(topic)?);
+        }
+        if partitions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let assigned = self.assigned()?;
+        // In this order, a commit that reaches the end shows that all which was there before has been stored.
+        let commits = offsets::committed(&self.client, &partitions)?;
+        let ends = offsets::edges(&self.client, &partitions, Offset::End)?;
+        let firsts = offsets::edges(&self.client, &partitions, Offset::Beginning)?;
+
+        let mut sightings = Vec::new();
+        for partition in partitions {
+            let commit = commits.iter().find(|commit| commit.partition == partition).map(|commit| commit.offset);
+            let [first, end] = [&firsts, &ends].map(|edges| edges.get(&partition).copied().unwrap_or(0));
+            let (name, position) = (partition.to_string(), commit.unwrap_or(first).max(first));
+            let is_new = self.times.get(&name).is_none_or(|(offset, _)| *offset != position);
+            if self.followed.commit_log.is_none() && is_new && (first + 1..=end).contains(&position) {
+                let time = offsets::timestamp(&self.client, &partition, position - 1)?;
+                self.times.extend(time.map(|time| (name.clone(), (position, time))));
+            }
+            sightings.push(Sighting {
+                has_consumer: assigned.contains(&partition),
+                has_commit: commit.is_some(),
+                end,
+                unread: (end - position).max(0),
+                time: self.times.get(&name).map(|(_, time)| *time),
+                partition: name,
+            });
+        }
+        Ok(sightings)
+    }
+
+    fn partitions(&self, topic: &str) -> KafkaResult<Vec<Partition>> {
+        let metadata = self.client.fetch_metadata(Some(topic), TIMEOUT)?;
+        let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
+        Ok(partitions.map(|partition| Partition(topic.to_owned(), partition.id())).collect())
+    }
+
+    /// The partitions of the group's live members. A group may be shared by consumers of other topics.
+    fn assigned(&self) -> KafkaResult<BTreeSet<Partition>> {
+        let list = self.client.fetch_group_list(Some(&self.followed.group), TIMEOUT)?;
+        let members = list.groups().iter().flat_map(|group| group.members());
+        Ok(members.filter_map(|member| read_assignment(member.assignment()?)).flatten().collect())
+    }
+
+    /// Also empties the client's queue of errors.
+    fn read_commit_log(&mut self) -> KafkaResult<()> {
+        if let Some(topic) = &self.followed.commit_log {
+            let (partitions, mut tails) = (self.partitions(topic)?, TopicPartitionList::new());
+            if partitions.len() != self.log_partitions {
+                for Partition(topic, number) in &partitions {
+                    tails.add_partition_offset(topic, *number, Offset::OffsetTail(LOOK_BACK))?;
+                }
+                self.client.assign(&tails)?;
+                self.log_partitions = partitions.len();
+            }
+        }
+        let suffix = format!(":{}", self.followed.group);
+        while let Some(polled) = self.client.poll(Duration::from_millis(1)) {
+            let entry = polled.ok().and_then(|message| {
+                let partition = str::from_utf8(message.key()?).ok()?.strip_suffix(&suffix)?.to_owned();
+                let entry: LogEntry = serde_json::from_slice(message.payload()?).ok()?;
+                Some((partition, (entry.offset, entry.received_p99.unwrap_or(entry.orig_message_ts) as i64)))
+            });
+            self.times.extend(entry);
+        }
+        Ok(())
+    }
+}
+
+/// Kafka's `ConsumerProtocolAssignment`: a version, then topics, each with the numbers of its partitions.
+fn read_assignment(mut bytes: &[u8]) -> Option<Vec<Partition>> {
+    let (_version, mut partitions) = (bytes.try_get_i16().ok()?, Vec::new());
+    for _ in 0..bytes.try_get_i32().ok()? {
+        let length = bytes.try_get_u16().ok()?;
+        let topic = str::from_utf8(bytes.split_off(..usize::from(length))?).ok()?;
+        for _ in 0..bytes.try_get_i32().ok()? {
+            partitions.push(Partition(topic.to_owned(), bytes.try_get_i32().ok()?));
+        }
+    }
+    Some(partitions)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_assignment_is_read_whole_or_not_at_all() {
+        let bytes = b"\0\x01\0\0\0\x01\0\x02ab\0\0\0\x02\0\0\0\0\0\0\0\x03";
+        assert_eq!(read_assignment(bytes), Some([0, 3].map(|number| Partition("ab".to_owned(), number)).to_vec()));
+        assert!((0..bytes.len()).all(|length| read_assignment(&bytes[..length]).is_none()));
+    }
+}

@@ -1,0 +1,151 @@
+//! Answers windows: with one query for each, or one for all that differ only in their tenant.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use nitrox_planner::catalog::Catalog;
+use nitrox_planner::{Context, Flags, Plan};
+
+use super::Definition;
+use crate::clickhouse::{self, ClickHouse};
+use crate::metrics::Counter;
+use crate::replacements::Snapshot;
+use crate::{query, runtime};
+
+static QUERIES: Counter = Counter::new("nitrox_subscription_queries_total", "Queries that subscriptions have run.");
+
+const REFERRER: &str = "subscriptions_executor";
+/// A group takes two queries, so a smaller one saves none.
+const SMALLEST_GROUP: usize = 3;
+
+/// One window of one subscription.
+#[derive(Clone)]
+pub(super) struct Task {
+    pub(super) id: Arc<str>,
+    pub(super) definition: Arc<Definition>,
+    pub(super) end: i64,
+}
+
+pub(super) enum Job {
+    Alone(Task),
+    /// With the statement that gives the result of a tenant without rows.
+    Together(Arc<str>, Vec<Task>),
+}
+
+pub(crate) enum Failure {
+    Planning(nitrox_language::Error),
+    ClickHouse(clickhouse::Error),
+}
+
+/// What the queries of one round share.
+pub(super) struct Evaluator {
+    pub(super) catalog: &'static Catalog<'static>,
+    pub(super) clickhouse: Arc<ClickHouse>,
+    pub(super) replaced: Snapshot,
+    pub(super) now: i64,
+}
+
+/// The text of an object with `data` and `meta`, for the window that ends at `end`.
+pub(crate) async fn evaluate_alone(
+    catalog: &Catalog<'static>,
+    clickhouse: &ClickHouse,
+    definition: &Definition,
+    end: i64,
+    flags: Flags<'_>,
+) -> Result<String, Failure> {
+    let plan = definition.alone(catalog, end, flags).map_err(Failure::Planning)?;
+    let mut results = fetch(catalog, clickhouse, definition, &plan.sql, &plan).await?;
+    Ok(results.remove(&Vec::new()).unwrap_or_default())
+}
+
+impl Definition {
+    pub(super) fn alone(&self, catalog: &Catalog<'_>, end: i64, flags: Flags<'_>) -> nitrox_language::Result<Plan> {
+        self.run(end).alone(catalog, self.context(runtime::now(), flags))
+    }
+
+    fn context<'a>(&self, now: i64, flags: Flags<'a>) -> Context<'a> {
+        let dataset = self.target.dataset;
+        Context { dataset, now, referrer: REFERRER, consistent: true, turbo: false, disabled: &[], piece: None, flags }
+    }
+}
+
+impl Evaluator {
+    /// Plans every task, so it is for another thread. Groups come first, and then the rest in their order.
+    pub(super) fn jobs(&self, tasks: Vec<Task>, largest: usize) -> Vec<Job> {
+        let (mut groups, mut lone) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for task in tasks {
+            let blank = || task.definition.run(task.end).blank(self.catalog, self.context(&task)).ok()?;
+            match (largest >= SMALLEST_GROUP).then(blank).flatten() {
+                // The statement says nothing of how a result names its columns and spells its values.
+                Some(Plan { sql, columns, .. }) => {
+                    groups.entry((sql, columns, task.definition.target.dataset.name)).or_default().push(task);
+                }
+                None => lone.push(task),
+            }
+        }
+        let mut jobs = Vec::new();
+        for ((sql, ..), tasks) in groups {
+            let sql = Arc::<str>::from(sql);
+            for chunk in tasks.chunks(largest) {
+                match chunk.len() {
+                    SMALLEST_GROUP.. => jobs.push(Job::Together(sql.clone(), chunk.to_vec())),
+                    _ => lone.extend_from_slice(chunk),
+                }
+            }
+        }
+        jobs.extend(lone.into_iter().map(Job::Alone));
+        jobs
+    }
+
+    pub(super) async fn alone(&self, task: &Task) -> Result<String, Failure> {
+        evaluate_alone(self.catalog, &self.clickhouse, &task.definition, task.end, self.replaced.flags()).await
+    }
+
+    /// The result of each task, in order.
+    pub(super) async fn together(&self, blank: &str, tasks: &[Task]) -> Result<Vec<String>, Failure> {
+        let Some(first) = tasks.first() else { return Ok(Vec::new()) };
+        let tenants: Vec<_> = tasks.iter().map(|task| &task.definition.tenant[..]).collect();
+        let plan = first.definition.run(first.end).together(self.catalog, self.context(first), &tenants);
+        let plan = plan.map_err(Failure::Planning)?;
+        // This also fails where the query is valid only because the tenant has joined its `BY`.
+        let fetch = |sql| fetch(self.catalog, &self.clickhouse, &first.definition, sql, &plan);
+        let empty = fetch(blank).await?.remove(&Vec::new()).unwrap_or_default();
+        let results = fetch(&plan.sql).await?;
+        if let Some(stranger) = results.keys().find(|tenant| !tenants.contains(&&tenant[..])) {
+            let error = clickhouse::Error::unreadable(&format!("no subscription spells its tenant {stranger:?}"));
+            return Err(Failure::ClickHouse(error));
+        }
+        Ok(tenants.iter().map(|tenant| results.get(*tenant).unwrap_or(&empty).clone()).collect())
+    }
+
+    fn context(&self, task: &Task) -> Context<'_> {
+        task.definition.context(self.now, self.replaced.flags())
+    }
+}
+
+/// Runs `sql`, which reads what `plan` does. The results are by the values that follow the plan's columns.
+async fn fetch(
+    catalog: &Catalog<'static>,
+    clickhouse: &ClickHouse,
+    definition: &Definition,
+    sql: &str,
+    plan: &Plan,
+) -> Result<HashMap<Vec<String>, String>, Failure> {
+    QUERIES.add(&[("entity", definition.target.entity.name)], 1);
+    let body = clickhouse.query(sql, &query::settings(catalog, plan, true)).await.map_err(Failure::ClickHouse)?;
+    let (names, bare_non_finite) = (plan.columns.clone(), definition.target.dataset.bare_non_finite);
+    let render = move |body: Vec<u8>| {
+        query::by_key(&body, &names, bare_non_finite).map_err(|error| clickhouse::Error::unreadable(&error))
+    };
+    runtime::offload(body.len(), move || render(body)).await.map_err(Failure::ClickHouse)
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Planning(error) => write!(f, "its query no longer fits the definitions: {error}"),
+            Self::ClickHouse(error) => write!(f, "its query fails: {error}"),
+        }
+    }
+}

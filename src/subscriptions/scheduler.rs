@@ -1,0 +1,244 @@
+//! Runs one entity's subscriptions, a round at a time.
+//!
+//! The lead can pass to another process only between rounds, when every state has been saved. An
+//! entity without subscriptions costs nothing: it has no Kafka client and writes no heartbeat.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tokio::sync::watch;
+use tracing::{info, warn};
+
+use super::evaluator::{Evaluator, Task};
+use super::round::{Outcome, Round};
+use super::source::{Source, Streams};
+use super::state::State;
+use super::store::{Answer, Heartbeat, Store, Versions};
+use super::watermark::Progress;
+use super::{Definition, Options, POLL, Target};
+use crate::Datasets;
+use crate::clickhouse::{ClickHouse, Error};
+use crate::ingest::kafka::Standing;
+use crate::metrics::{Counter, Gauge};
+use crate::replacements::Lease;
+use crate::runtime::{self, Stop};
+
+static WINDOWS: Counter = Counter::new(
+    "nitrox_subscription_windows_total",
+    "Windows that were answered, failed on a try, or skipped as stale.",
+);
+static HELD: Gauge = Gauge::new("nitrox_subscriptions_held", "1 while ingestion holds an entity's subscriptions back.");
+
+/// Seconds between heartbeats, and between those that bring news.
+const BEAT: i64 = 15;
+const BEAT_WITH_NEWS: i64 = 2;
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+/// Results are saved in the middle of a round once they take this much.
+const MOST_UNSAVED_BYTES: usize = 8 << 20;
+
+struct Entry {
+    definition: Arc<Definition>,
+    state: State,
+    /// After a failure: how long it waits, and until when.
+    retry: Option<(Duration, Instant)>,
+}
+
+/// What has happened and is not in ClickHouse yet.
+#[derive(Default)]
+struct Unsaved {
+    answers: Vec<Answer>,
+    states: HashMap<String, State>,
+    bytes: usize,
+}
+
+pub(super) struct Scheduler {
+    datasets: &'static Datasets,
+    target: Target,
+    streams: Streams,
+    options: Options,
+    clickhouse: Arc<ClickHouse>,
+    stop: Stop,
+    lease: Lease,
+    source: Option<Source>,
+    entries: BTreeMap<Arc<str>, Entry>,
+    /// The version of `entries`, unless another process may have run them since.
+    loaded: Option<u64>,
+    unsaved: Unsaved,
+    heartbeat: Option<Heartbeat>,
+}
+
+impl Scheduler {
+    pub(super) fn new(
+        datasets: &'static Datasets,
+        target: Target,
+        streams: Streams,
+        options: Options,
+        clickhouse: Arc<ClickHouse>,
+        stop: Stop,
+    ) -> Self {
+        Self {
+            datasets,
+            target,
+            streams,
+            options,
+            lease: Lease::new(datasets, clickhouse.clone()),
+            clickhouse,
+            stop,
+            source: None,
+            entries: BTreeMap::new(),
+            loaded: None,
+            unsaved: Unsaved::default(),
+            heartbeat: None,
+        }
+    }
+
+    pub(super) async fn run(mut self, versions: watch::Receiver<Versions>) -> Result<()> {
+        let (entity, mut is_failing) = (self.target.entity.name, false);
+        while !self.stop.is_requested() {
+            let version = versions.borrow().get(entity).copied();
+            let outcome = self.step(version).await;
+            match &outcome {
+                Err(error) if !is_failing => {
+                    warn!(entity, "scheduling failed, and will be tried until it works: {error}")
+                }
+                Ok(_) if is_failing => info!(entity, "scheduling works again"),
+                _ => {}
+            }
+            is_failing = outcome.is_err();
+            if !outcome.unwrap_or(false) {
+                self.stop.sleep(POLL).await;
+            }
+        }
+        self.leave().await.unwrap_or_else(|error| warn!(entity, "some results may be repeated: {error}"));
+        Ok(())
+    }
+
+    /// Returns whether it ran anything.
+    async fn step(&mut self, version: Option<u64>) -> Result<bool> {
+        let Some(version) = version else { return Ok(false) };
+        self.save().await?;
+        self.load(version).await?;
+        if self.entries.is_empty() {
+            self.leave().await?;
+            return Ok(false);
+        }
+        let mut source = self.source.take().map_or_else(|| Source::connect(self.target, &self.streams), Ok)?;
+        let ((standing, progress), source) = runtime::blocking(move || (source.look(), source)).await;
+        let publisher = self.source.insert(source).publisher.clone();
+        if standing == Standing::Elected {
+            self.loaded = None;
+            self.load(version).await?;
+        }
+        self.beat(standing != Standing::Standby, &progress).await?;
+        let tasks = if standing == Standing::Standby { Vec::new() } else { self.due(progress.passed) };
+        if tasks.is_empty() {
+            return Ok(false);
+        }
+
+        self.lease.renew().await?;
+        let (catalog, clickhouse) = (self.datasets.catalog, self.clickhouse.clone());
+        let evaluator = Evaluator { catalog, clickhouse, replaced: self.lease.snapshot(), now: runtime::now() };
+        let mut round = Round::plan(evaluator, publisher, tasks, &self.options).await;
+        while let Some(outcomes) = round.next(&self.stop).await {
+            outcomes.into_iter().for_each(|outcome| self.record(outcome, progress.heard));
+            if self.unsaved.bytes > MOST_UNSAVED_BYTES {
+                self.save().await?;
+            }
+        }
+        self.save().await?;
+        Ok(true)
+    }
+
+    /// One whose request no longer fits is left out. Its status says so.
+    async fn load(&mut self, version: u64) -> Result<(), Error> {
+        if self.loaded == Some(version) {
+            return Ok(());
+        }
+        let listed = Store(&self.clickhouse).list(Some(self.target.entity.name)).await?;
+        let (datasets, mut old) = (self.datasets, std::mem::take(&mut self.entries));
+        let entries = listed.into_iter().filter_map(move |(record, state)| {
+            let definition = Arc::new(record.definition(datasets).ok()?);
+            let state = State { next: definition.first_end_from(state.next), ..state };
+            let retry = old.remove(&*record.id).and_then(|entry| entry.retry);
+            Some((record.id.into(), Entry { definition, state, retry }))
+        });
+        (self.entries, self.loaded) = (runtime::blocking(|| entries.collect()).await, Some(version));
+        Ok(())
+    }
+
+    /// The first window of each subscription that ingestion has passed. Those that have failed come last.
+    fn due(&mut self, passed: i64) -> Vec<Task> {
+        let (latest, now) = (passed - i64::from(self.target.rules.delay), Instant::now());
+        let fresh = self.options.stale_threshold_seconds.map(|age| (runtime::now() - i64::from(age)).min(latest + 1));
+        let (mut tasks, mut retries) = (Vec::new(), Vec::new());
+        for (id, Entry { definition, state, retry }) in &mut self.entries {
+            if let Some(skipped @ 1..) = fresh.map(|fresh| state.skip_to(fresh, definition.resolution)) {
+                WINDOWS.add(&[("entity", self.target.entity.name), ("outcome", "stale")], skipped as usize);
+                self.unsaved.states.insert(id.to_string(), state.clone());
+            }
+            if state.next <= latest && retry.is_none_or(|(_, at)| at <= now) {
+                let task = Task { id: id.clone(), definition: definition.clone(), end: state.next };
+                if retry.is_some() { &mut retries } else { &mut tasks }.push(task);
+            }
+        }
+        tasks.extend(retries);
+        tasks
+    }
+
+    fn record(&mut self, (Task { id, definition, end }, result): Outcome, heard: i64) {
+        let Some(Entry { state, retry, .. }) = self.entries.get_mut(&id) else { return };
+        let outcome = if result.is_ok() { "answered" } else { "failed" };
+        WINDOWS.add(&[("entity", self.target.entity.name), ("outcome", outcome)], 1);
+        match result {
+            Ok(result) => {
+                let silent = end + i64::from(self.target.rules.delay) > heard;
+                (state.next, state.error, *retry) = (end + definition.resolution, String::new(), None);
+                self.unsaved.bytes += result.len();
+                self.unsaved.answers.push(Answer::new(id.to_string(), &definition, end, silent, result));
+            }
+            Err(error) => {
+                if state.error.is_empty() {
+                    warn!(subscription = &*id, "{error}");
+                }
+                let wait = retry.map_or(POLL, |(wait, _)| LONGEST_RETRY.min(wait * 2));
+                (state.error, *retry) = (error, Some((wait, Instant::now() + wait)));
+            }
+        }
+        self.unsaved.states.insert(id.to_string(), state.clone());
+    }
+
+    async fn save(&mut self) -> Result<(), Error> {
+        Store(&self.clickhouse).save(&self.unsaved.answers, &self.unsaved.states).await?;
+        self.unsaved = Unsaved::default();
+        Ok(())
+    }
+
+    async fn beat(&mut self, leads: bool, progress: &Progress) -> Result<(), Error> {
+        let (entity, hold) = (self.target.entity.name, progress.hold.clone().unwrap_or_default());
+        HELD.set(&[("entity", entity)], u8::from(!hold.is_empty()).into());
+        let beat = Heartbeat { entity: entity.to_owned(), leads, seen: runtime::now(), hold };
+        let is_due = self.heartbeat.as_ref().is_none_or(|last| {
+            last.leads != leads || beat.seen - last.seen >= if last.hold == beat.hold { BEAT } else { BEAT_WITH_NEWS }
+        });
+        if is_due {
+            Store(&self.clickhouse).beat(&beat).await?;
+            self.heartbeat = Some(beat);
+        }
+        Ok(())
+    }
+
+    /// Saves, and only then gives up the lead.
+    async fn leave(&mut self) -> Result<(), Error> {
+        let mut saved = self.save().await;
+        if let (Ok(()), Some(last)) = (&saved, self.heartbeat.take()) {
+            saved = Store(&self.clickhouse).beat(&Heartbeat { seen: 0, ..last }).await;
+        }
+        if let Some(source) = self.source.take() {
+            HELD.set(&[("entity", self.target.entity.name)], 0.0);
+            runtime::blocking(move || drop(source)).await;
+        }
+        saved
+    }
+}

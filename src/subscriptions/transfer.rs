@@ -1,0 +1,66 @@
+//! Subscriptions as lines of JSON, to move them between installations without losing a window.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use nitrox_language::time;
+use nitrox_planner::Flags;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::definition::iso;
+use super::store::{Record, Store};
+use super::{Definition, Target};
+use crate::{Datasets, runtime};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    id: Option<String>,
+    dataset: String,
+    entity: String,
+    request: Value,
+    /// Where it goes on. Without this, it starts now.
+    next_window: Option<String>,
+}
+
+pub(crate) async fn export(store: Store<'_>) -> Result<String> {
+    let mut text = String::new();
+    for (record, state) in store.list(None).await? {
+        let (request, next_window) = (record.request(), Some(iso(state.next)));
+        let line = Line { id: Some(record.id), dataset: record.dataset, entity: record.entity, request, next_window };
+        text += &(serde_json::to_string(&line)? + "\n");
+    }
+    Ok(text)
+}
+
+/// Stores nothing if any line is invalid. Returns how many were new, and how many had a known id.
+pub(crate) async fn import(datasets: &Datasets, store: Store<'_>, text: &str) -> Result<(usize, usize)> {
+    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let records = lines.map(|(line, number)| read(datasets, line).with_context(|| format!("line {number}")));
+    let mut records = records.collect::<Result<Vec<_>>>()?;
+    let (count, listed) = (records.len(), store.list(None).await?);
+    let mut known: HashSet<_> = listed.into_iter().map(|(record, _)| record.id).collect();
+    records.retain(|record| known.insert(record.id.clone()));
+    store.put(&records).await?;
+    Ok((records.len(), count - records.len()))
+}
+
+fn read(datasets: &Datasets, line: &str) -> Result<Record> {
+    let line: Line = serde_json::from_str(line)?;
+    let target = Target::find(datasets, &line.dataset, &line.entity).map_err(|invalid| anyhow!(invalid.message))?;
+    let definition = Definition::parse(target, &line.request).map_err(|invalid| anyhow!(invalid.message))?;
+    definition.alone(datasets.catalog, runtime::now(), Flags::default()).context("`query`")?;
+
+    let mut record = Record::new(target, &line.request);
+    if let Some(id) = line.id {
+        let is_key = |key: &str| key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_id = id.split_once('/').is_some_and(|(partition, key)| partition.parse::<u32>().is_ok() && is_key(key));
+        ensure!(is_id, "`id` must be a number, a slash and 32 hexadecimal digits");
+        record.id = id;
+    }
+    if let Some(text) = line.next_window {
+        record.starts = time::parse_seconds(&text).filter(|time| *time > 0).context("`next_window` must be a time")?;
+    }
+    Ok(record)
+}
