@@ -116,6 +116,11 @@ impl Definition {
         time + (-time).rem_euclid(self.resolution)
     }
 
+    /// The time that ingestion must pass for the window that ends at `end` to run.
+    pub(super) fn due_at(&self, end: i64) -> i64 {
+        end + i64::from(self.target.rules.delay)
+    }
+
     /// `result` is the text of an object with `data` and `meta`, which may hold a bare `NaN`.
     pub(crate) fn message(&self, id: &str, end: i64, result: &str) -> String {
         let (id, request, entity) = (json!(id), &self.request, json!(self.target.entity.name));

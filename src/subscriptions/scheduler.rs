@@ -193,7 +193,7 @@ impl Scheduler {
         WINDOWS.add(&[("entity", self.target.entity.name), ("outcome", outcome)], 1);
         match result {
             Ok(result) => {
-                let silent = end + i64::from(self.target.rules.delay) > heard;
+                let silent = definition.due_at(end) > heard;
                 (state.next, state.error, *retry) = (end + definition.resolution, String::new(), None);
                 self.unsaved.bytes += result.len();
                 self.unsaved.answers.push(Answer::new(id.to_string(), &definition, end, silent, result));
@@ -218,7 +218,7 @@ impl Scheduler {
     async fn beat(&mut self, leads: bool, progress: &Progress) -> Result<(), Error> {
         let (entity, hold) = (self.target.entity.name, progress.hold.clone().unwrap_or_default());
         HELD.set(&[("entity", entity)], u8::from(!hold.is_empty()).into());
-        let beat = Heartbeat { entity: entity.to_owned(), leads, seen: runtime::now(), hold };
+        let beat = Heartbeat { entity: entity.to_owned(), leads, seen: runtime::now(), passed: progress.passed, hold };
         let is_due = self.heartbeat.as_ref().is_none_or(|last| {
             last.leads != leads || beat.seen - last.seen >= if last.hold == beat.hold { BEAT } else { BEAT_WITH_NEWS }
         });

@@ -44,12 +44,12 @@ pub(crate) async fn list(datasets: &'static Datasets, store: Store<'_>) -> Resul
         let mut answers: HashMap<_, _> = answers.into_iter().map(|answer| (answer.id.clone(), answer)).collect();
         let statuses = listed.into_iter().map(|(record, state)| {
             let definition = record.definition(datasets);
-            let next = definition.as_ref().ok().map(|known| (known.first_end_from(state.next), known.target.rules));
+            let next = definition.as_ref().ok().map(|known| (known.first_end_from(state.next), known));
             Status {
                 request: record.request(),
                 last_result: answers.remove(&record.id).map(LastResult::of),
                 next_window: next.map(|(end, _)| iso(end)),
-                next_run: next.map(|(end, rules)| iso(end + i64::from(rules.delay))),
+                next_run: next.map(|(end, known)| iso(known.due_at(end))),
                 skipped_as_stale: state.skipped,
                 problem: problem(&definition, state, &heartbeats),
                 id: record.id,
@@ -71,15 +71,15 @@ impl LastResult {
 }
 
 fn problem(definition: &Result<Definition, Invalid>, state: State, heartbeats: &[Heartbeat]) -> Option<String> {
-    let entity = match definition {
-        Ok(definition) => definition.target.entity.name,
+    let (entity, due) = match definition {
+        Ok(known) => (known.target.entity.name, known.due_at(known.first_end_from(state.next))),
         Err(invalid) => return Some(format!("it no longer fits the definitions: {}", invalid.message)),
     };
     let is_live = |beat: &&Heartbeat| beat.entity == entity && runtime::now() - beat.seen < PRESUMED_DEAD_AFTER;
     match heartbeats.iter().filter(is_live).max_by_key(|beat| beat.leads) {
         None => Some(format!("no scheduler is running for `{entity}`")),
         Some(_) if !state.error.is_empty() => Some(state.error),
-        Some(beat) if !beat.hold.is_empty() => Some(beat.hold.clone()),
+        Some(beat) if !beat.hold.is_empty() && beat.passed < due => Some(beat.hold.clone()),
         Some(beat) => (!beat.leads).then(|| format!("no scheduler for `{entity}` has been elected yet")),
     }
 }

@@ -83,6 +83,7 @@ const SCHEDULERS: Table<'static> = table(
         ENTITY,
         TableColumn::new("leads", Type::Bool),
         TableColumn::new("seen", Type::Int(64)),
+        TableColumn::new("passed", Type::Int(64)),
         TableColumn::new("hold", Type::String),
     ],
     &[Expr::Column("entity"), Expr::Column("leads")],
@@ -125,6 +126,8 @@ pub(super) struct Heartbeat {
     pub(super) leads: bool,
     /// Unix seconds, or 0 once it has stopped.
     pub(super) seen: i64,
+    /// The time that ingestion has passed.
+    pub(super) passed: i64,
     /// Why time is not moving, if it is not.
     pub(super) hold: String,
 }
@@ -223,7 +226,7 @@ impl Store<'_> {
     }
 
     pub(super) async fn heartbeats(self) -> Result<Vec<Heartbeat>, Error> {
-        self.0.rows(&from("SELECT entity, leads, seen, hold", &SCHEDULERS).finish()).await
+        self.0.rows(&from("SELECT entity, leads, seen, passed, hold", &SCHEDULERS).finish()).await
     }
 
     async fn insert(self, table: &Table<'_>, rows: &[impl Serialize]) -> Result<(), Error> {

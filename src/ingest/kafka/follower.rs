@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bytes::Buf;
+use nitrox_language::time;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
+use rdkafka::message::Headers;
 use rdkafka::{Message, Offset, TopicPartitionList};
 use serde::Deserialize;
 
@@ -35,6 +37,8 @@ pub(crate) struct Follower {
     followed: Subscription,
     /// In the followed group's name, to read its offsets. It never joins or commits.
     client: BaseConsumer<Quiet>,
+    /// Reads the commit log. On `client`, every question would wait for a fetch to time out.
+    log: Option<BaseConsumer<Quiet>>,
     log_partitions: usize,
     /// By partition: an offset, and the time of what was stored before it.
     times: BTreeMap<String, (i64, i64)>,
@@ -51,14 +55,21 @@ impl Follower {
     pub(crate) fn new(followed: Subscription, options: &Options) -> KafkaResult<Self> {
         let mut config = client::reader_config(options, &followed.group);
         config.set("auto.offset.reset", "earliest").set("queued.max.messages.kbytes", "1024");
-        if followed.commit_log.is_none() {
-            offsets::read_singly(&mut config);
-        }
-        Ok(Self { client: config.create_with_context(Quiet)?, followed, log_partitions: 0, times: BTreeMap::new() })
+        let log = followed.commit_log.as_ref().map(|_| config.create_with_context(Quiet)).transpose()?;
+        offsets::read_singly(&mut config);
+        Ok(Self {
+            client: config.create_with_context(Quiet)?,
+            log,
+            followed,
+            log_partitions: 0,
+            times: BTreeMap::new(),
+        })
     }
 
     /// Blocks. A topic that does not exist has no partitions.
     pub(crate) fn look(&mut self) -> KafkaResult<Vec<Sighting>> {
+        // Nothing else empties its queue of errors.
+        while self.client.poll(Duration::ZERO).is_some() {}
         self.read_commit_log()?;
         let mut partitions = Vec::new();
         for topic in &self.followed.topics {
@@ -79,7 +90,7 @@ impl Follower {
             let [first, end] = [&firsts, &ends].map(|edges| edges.get(&partition).copied().unwrap_or(0));
             let (name, position) = (partition.to_string(), commit.unwrap_or(first).max(first));
             let is_new = self.times.get(&name).is_none_or(|(offset, _)| *offset != position);
-            if self.followed.commit_log.is_none() && is_new && (first + 1..=end).contains(&position) {
+            if self.log.is_none() && is_new && (first + 1..=end).contains(&position) {
                 let time = offsets::timestamp(&self.client, &partition, position - 1)?;
                 self.times.extend(time.map(|time| (name.clone(), (position, time))));
             }
@@ -108,29 +119,34 @@ impl Follower {
         Ok(members.filter_map(|member| read_assignment(member.assignment()?)).flatten().collect())
     }
 
-    /// Also empties the client's queue of errors.
     fn read_commit_log(&mut self) -> KafkaResult<()> {
-        if let Some(topic) = &self.followed.commit_log {
-            let (partitions, mut tails) = (self.partitions(topic)?, TopicPartitionList::new());
-            if partitions.len() != self.log_partitions {
-                for Partition(topic, number) in &partitions {
-                    tails.add_partition_offset(topic, *number, Offset::OffsetTail(LOOK_BACK))?;
-                }
-                self.client.assign(&tails)?;
-                self.log_partitions = partitions.len();
+        let Some((topic, log)) = self.followed.commit_log.as_ref().zip(self.log.as_ref()) else { return Ok(()) };
+        let (partitions, mut tails) = (self.partitions(topic)?, TopicPartitionList::new());
+        if partitions.len() != self.log_partitions {
+            for Partition(topic, number) in &partitions {
+                tails.add_partition_offset(topic, *number, Offset::OffsetTail(LOOK_BACK))?;
             }
+            log.assign(&tails)?;
+            self.log_partitions = partitions.len();
         }
         let suffix = format!(":{}", self.followed.group);
-        while let Some(polled) = self.client.poll(Duration::from_millis(1)) {
-            let entry = polled.ok().and_then(|message| {
-                let partition = str::from_utf8(message.key()?).ok()?.strip_suffix(&suffix)?.to_owned();
-                let entry: LogEntry = serde_json::from_slice(message.payload()?).ok()?;
-                Some((partition, (entry.offset, entry.received_p99.unwrap_or(entry.orig_message_ts) as i64)))
-            });
-            self.times.extend(entry);
+        while let Some(polled) = log.poll(Duration::from_millis(1)) {
+            self.times.extend(polled.ok().and_then(|message| read_entry(&message, &suffix)));
         }
         Ok(())
     }
+}
+
+/// A partition with its offset and time, if the entry's key ends with `suffix`. Older versions of Snuba
+/// wrote a bare offset, with the time in a header.
+fn read_entry(message: &impl Message, suffix: &str) -> Option<(String, (i64, i64))> {
+    let partition = str::from_utf8(message.key()?).ok()?.strip_suffix(suffix)?.to_owned();
+    if let Ok(entry) = serde_json::from_slice::<LogEntry>(message.payload()?) {
+        return Some((partition, (entry.offset, entry.received_p99.unwrap_or(entry.orig_message_ts) as i64)));
+    }
+    let header = message.headers()?.iter().find(|header| header.key == "orig_message_ts")?;
+    let time = time::parse_seconds(str::from_utf8(header.value?).ok()?)?;
+    Some((partition, (serde_json::from_slice(message.payload()?).ok()?, time)))
 }
 
 /// Kafka's `ConsumerProtocolAssignment`: a version, then topics, each with the numbers of its partitions.
@@ -148,7 +164,29 @@ fn read_assignment(mut bytes: &[u8]) -> Option<Vec<Partition>> {
 
 #[cfg(test)]
 mod tests {
+    use rdkafka::Timestamp;
+    use rdkafka::message::{Header, OwnedHeaders, OwnedMessage};
+
     use super::*;
+
+    #[test]
+    fn the_followed_groups_entries_are_read_in_either_form() {
+        let read = |key: &str, value: &str| {
+            let header = Header { key: "orig_message_ts", value: Some("1970-01-01T00:00:30.000000Z") };
+            let (key, value, headers) =
+                (Some(key.into()), Some(value.into()), Some(OwnedHeaders::new().insert(header)));
+            read_entry(&OwnedMessage::new(value, key, String::new(), Timestamp::NotAvailable, 0, 0, headers), ":g")
+        };
+        for (value, time) in [
+            (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": 10.5}"#, 10),
+            (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": null}"#, 20),
+            ("5", 30),
+        ] {
+            assert_eq!(read("t:0:g", value), Some(("t:0".to_owned(), (5, time))));
+            assert_eq!(read("t:0:other", value), None);
+        }
+        assert_eq!(read("t:0:g", "{"), None);
+    }
 
     #[test]
     fn an_assignment_is_read_whole_or_not_at_all() {
