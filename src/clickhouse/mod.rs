@@ -1,21 +1,20 @@
 //! The one path to ClickHouse: HTTP, through the `clickhouse` crate.
 
+mod connection;
 pub(crate) mod embedded;
 mod epoch;
 mod error;
 mod long;
 mod settings;
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
 use clickhouse::{Client, Compression};
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
+pub(crate) use self::connection::{Connection, Login};
 pub(crate) use self::epoch::Epoch;
 pub(crate) use self::error::Error;
 pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
@@ -24,52 +23,9 @@ pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
 pub(crate) const UNLOGGED: &str = " SETTINGS log_queries = 0";
 /// The largest result that a query may have, as ClickHouse sends it.
 const MAX_RESULT_BYTES: usize = 256 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 /// A little more than ClickHouse is given, so that its own error is the one that arrives.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(29);
 const INSERT_TIMEOUT: Duration = Duration::from_secs(120);
-/// Below ClickHouse's shortest default for keeping a connection open, which is 3 s.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// Where ClickHouse is, in Snuba's variables.
-#[derive(Clone, clap::Args)]
-#[command(next_help_heading = "ClickHouse")]
-pub(crate) struct Connection {
-    #[arg(long = "clickhouse-host", env = "CLICKHOUSE_HOST", default_value = "127.0.0.1")]
-    pub(crate) host: String,
-    #[arg(long = "clickhouse-http-port", env = "CLICKHOUSE_HTTP_PORT", default_value_t = 8123)]
-    pub(crate) port: u16,
-    #[arg(long = "clickhouse-database", env = "CLICKHOUSE_DATABASE", default_value = "default")]
-    pub(crate) database: String,
-    #[command(flatten)]
-    pub(crate) login: Login,
-    #[arg(long = "clickhouse-secure", env = "CLICKHOUSE_SECURE", hide = true, default_value = "", value_parser = refuse_tls)]
-    _plaintext: Plaintext,
-}
-
-/// Proof that TLS was not asked for.
-#[derive(Clone)]
-struct Plaintext;
-
-impl Connection {
-    fn loopback(port: u16, login: Login) -> Self {
-        Self { host: "127.0.0.1".to_owned(), port, database: "default".to_owned(), login, _plaintext: Plaintext }
-    }
-}
-
-#[derive(Clone, clap::Args)]
-pub(crate) struct Login {
-    #[arg(long = "clickhouse-user", env = "CLICKHOUSE_USER", default_value = "default")]
-    pub(crate) user: String,
-    #[arg(long = "clickhouse-password", env = "CLICKHOUSE_PASSWORD", default_value = "", hide_env_values = true)]
-    pub(crate) password: String,
-}
-
-/// Ignoring the variable would send the password in the clear.
-fn refuse_tls(value: &str) -> Result<Plaintext, &'static str> {
-    let asked = value == "1" || value.eq_ignore_ascii_case("true");
-    if asked { Err("TLS to ClickHouse is not supported") } else { Ok(Plaintext) }
-}
 
 /// Fails if a result of this many bytes is too large.
 pub(crate) fn check_size(bytes: usize) -> Result<(), Error> {
@@ -96,25 +52,8 @@ struct Tuned {
 
 impl ClickHouse {
     pub(crate) fn new(connection: &Connection) -> Self {
-        let Connection { host, port, database, login, .. } = connection;
-        let mut connector = HttpConnector::new();
-        connector.set_nodelay(true);
-        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        connector.set_keepalive(Some(Duration::from_secs(60)));
-        let http = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .pool_timer(TokioTimer::new())
-            .build(connector);
-        let ip = host.parse::<IpAddr>().ok();
-        let address =
-            if ip.is_some_and(|ip| ip.is_ipv6()) { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-        let bare = Client::with_http_client(http)
-            .with_url(format!("http://{address}"))
-            .with_user(&login.user)
-            .with_password(&login.password)
-            .with_compression(Compression::None);
-        let is_local = host == "localhost" || ip.is_some_and(|ip| ip.is_loopback());
-        Self { address, database: database.clone(), bare, is_local, tuned: OnceCell::new() }
+        let (address, database) = (connection.address(), connection.database.clone());
+        Self { address, database, bare: connection.client(), is_local: connection.is_local(), tuned: OnceCell::new() }
     }
 
     pub(crate) fn database(&self) -> &str {
