@@ -25,6 +25,8 @@ pub(super) struct Task {
     pub(super) id: Arc<str>,
     pub(super) definition: Arc<Definition>,
     pub(super) end: i64,
+    /// Whether only a quiet partition's grace period let time reach it.
+    pub(super) silent: bool,
 }
 
 pub(super) enum Job {
@@ -38,7 +40,7 @@ pub(crate) enum Failure {
     ClickHouse(clickhouse::Error),
 }
 
-/// What the queries of one round share.
+/// What the queries of windows that fell due together share.
 pub(super) struct Evaluator {
     pub(super) catalog: &'static Catalog<'static>,
     pub(super) clickhouse: Arc<ClickHouse>,

@@ -2,12 +2,12 @@
 //!
 //! A request becomes a [`Definition`], which the `store` keeps in ClickHouse. Each entity has a
 //! `scheduler`. Its `source` says whether this process leads and, through the `watermark`, which windows
-//! ingestion has passed. In each `round` the `evaluator` answers those, many tenants to a query. A result is produced
-//! before its subscription's place is saved, so after a crash it repeats and is never missing.
+//! ingestion has passed. Those go into a `pool`, where the `evaluator` answers many tenants with one query.
+//! A result is produced before its subscription's `state` is saved, so a crash can repeat it and never lose it.
 
 mod definition;
 mod evaluator;
-mod round;
+mod pool;
 mod scheduler;
 mod source;
 mod state;

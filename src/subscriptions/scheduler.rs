@@ -1,7 +1,7 @@
-//! Runs one entity's subscriptions, a round at a time.
+//! Runs one entity's subscriptions, in steps of about a second at most.
 //!
-//! The lead can pass to another process only between rounds, when every state has been saved. An
-//! entity without subscriptions costs nothing: it has no Kafka client and writes no heartbeat.
+//! The lead can pass to another process only between steps, when all that was produced has been saved.
+//! An entity without subscriptions costs nothing: it has no Kafka client and writes no heartbeat.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tracing::{info, warn};
 
 use super::evaluator::{Evaluator, Task};
-use super::round::{Outcome, Round};
+use super::pool::{Outcome, Pool};
 use super::source::{Source, Streams};
 use super::state::State;
 use super::store::{Answer, Heartbeat, Store, Versions};
@@ -35,8 +35,6 @@ static HELD: Gauge = Gauge::new("nitrox_subscriptions_held", "1 while ingestion 
 const BEAT: i64 = 15;
 const BEAT_WITH_NEWS: i64 = 2;
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
-/// Results are saved in the middle of a round once they take this much.
-const MOST_UNSAVED_BYTES: usize = 8 << 20;
 
 struct Entry {
     definition: Arc<Definition>,
@@ -50,7 +48,6 @@ struct Entry {
 struct Unsaved {
     answers: Vec<Answer>,
     states: HashMap<String, State>,
-    bytes: usize,
 }
 
 pub(super) struct Scheduler {
@@ -65,6 +62,7 @@ pub(super) struct Scheduler {
     entries: BTreeMap<Arc<str>, Entry>,
     /// The version of `entries`, unless another process may have run them since.
     loaded: Option<u64>,
+    pool: Pool,
     unsaved: Unsaved,
     heartbeat: Option<Heartbeat>,
 }
@@ -82,6 +80,7 @@ impl Scheduler {
             datasets,
             target,
             streams,
+            pool: Pool::new(&options),
             options,
             lease: Lease::new(datasets, clickhouse.clone()),
             clickhouse,
@@ -115,7 +114,7 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Returns whether it ran anything.
+    /// Returns whether there was anything to run.
     async fn step(&mut self, version: Option<u64>) -> Result<bool> {
         let Some(version) = version else { return Ok(false) };
         self.save().await?;
@@ -126,27 +125,30 @@ impl Scheduler {
         }
         let mut source = self.source.take().map_or_else(|| Source::connect(self.target, &self.streams), Ok)?;
         let ((standing, progress), source) = runtime::blocking(move || (source.look(), source)).await;
-        let publisher = self.source.insert(source).publisher.clone();
+        self.source = Some(source);
+        if standing != Standing::StillLeading {
+            self.pool = Pool::new(&self.options);
+        }
         if standing == Standing::Elected {
             self.loaded = None;
             self.load(version).await?;
         }
         self.beat(standing != Standing::Standby, &progress).await?;
-        let tasks = if standing == Standing::Standby { Vec::new() } else { self.due(progress.passed) };
-        if tasks.is_empty() {
+        if standing == Standing::Standby {
+            return Ok(false);
+        }
+        self.start_due(&progress).await?;
+        if self.pool.is_empty() {
             return Ok(false);
         }
 
-        self.lease.renew().await?;
-        let (catalog, clickhouse) = (self.datasets.catalog, self.clickhouse.clone());
-        let evaluator = Evaluator { catalog, clickhouse, replaced: self.lease.snapshot(), now: runtime::now() };
-        let mut round = Round::plan(evaluator, publisher, tasks, &self.options).await;
-        while let Some(outcomes) = round.next(&self.stop).await {
-            outcomes.into_iter().for_each(|outcome| self.record(outcome, progress.heard));
-            if self.unsaved.bytes > MOST_UNSAVED_BYTES {
-                self.save().await?;
-            }
+        let mut outcomes = self.pool.collect().await;
+        // It may have been deleted while its query ran.
+        outcomes.retain(|(task, _)| self.entries.get(&task.id).is_some_and(|entry| entry.state.next == task.end));
+        if let Some(source) = &self.source {
+            source.publish(&mut outcomes).await;
         }
+        outcomes.into_iter().for_each(|outcome| self.record(outcome));
         self.save().await?;
         Ok(true)
     }
@@ -168,34 +170,38 @@ impl Scheduler {
         Ok(())
     }
 
-    /// The first window of each subscription that ingestion has passed. Those that have failed come last.
-    fn due(&mut self, passed: i64) -> Vec<Task> {
-        let (latest, now) = (passed - i64::from(self.target.rules.delay), Instant::now());
+    /// Puts into the pool the first window of each subscription, if ingestion has passed it.
+    async fn start_due(&mut self, progress: &Progress) -> Result<(), Error> {
+        let (latest, now) = (progress.passed - i64::from(self.target.rules.delay), Instant::now());
         let fresh = self.options.stale_threshold_seconds.map(|age| (runtime::now() - i64::from(age)).min(latest + 1));
         let (mut tasks, mut retries) = (Vec::new(), Vec::new());
-        for (id, Entry { definition, state, retry }) in &mut self.entries {
+        for (id, Entry { definition, state, retry }) in self.entries.iter_mut().filter(|(id, _)| !self.pool.has(id)) {
             if let Some(skipped @ 1..) = fresh.map(|fresh| state.skip_to(fresh, definition.resolution)) {
                 WINDOWS.add(&[("entity", self.target.entity.name), ("outcome", "stale")], skipped as usize);
                 self.unsaved.states.insert(id.to_string(), state.clone());
             }
             if state.next <= latest && retry.is_none_or(|(_, at)| at <= now) {
-                let task = Task { id: id.clone(), definition: definition.clone(), end: state.next };
+                let silent = definition.due_at(state.next) > progress.heard;
+                let task = Task { id: id.clone(), definition: definition.clone(), end: state.next, silent };
                 if retry.is_some() { &mut retries } else { &mut tasks }.push(task);
             }
         }
-        tasks.extend(retries);
-        tasks
+        if !tasks.is_empty() || !retries.is_empty() {
+            self.lease.renew().await?;
+            let (catalog, clickhouse) = (self.datasets.catalog, self.clickhouse.clone());
+            let evaluator = Evaluator { catalog, clickhouse, replaced: self.lease.snapshot(), now: runtime::now() };
+            self.pool.add(evaluator, tasks, retries).await;
+        }
+        Ok(())
     }
 
-    fn record(&mut self, (Task { id, definition, end }, result): Outcome, heard: i64) {
+    fn record(&mut self, (Task { id, definition, end, silent }, result): Outcome) {
         let Some(Entry { state, retry, .. }) = self.entries.get_mut(&id) else { return };
         let outcome = if result.is_ok() { "answered" } else { "failed" };
         WINDOWS.add(&[("entity", self.target.entity.name), ("outcome", outcome)], 1);
         match result {
             Ok(result) => {
-                let silent = definition.due_at(end) > heard;
                 (state.next, state.error, *retry) = (end + definition.resolution, String::new(), None);
-                self.unsaved.bytes += result.len();
                 self.unsaved.answers.push(Answer::new(id.to_string(), &definition, end, silent, result));
             }
             Err(error) => {
@@ -231,6 +237,7 @@ impl Scheduler {
 
     /// Saves, and only then gives up the lead.
     async fn leave(&mut self) -> Result<(), Error> {
+        self.pool = Pool::new(&self.options);
         let mut saved = self.save().await;
         if let (Ok(()), Some(last)) = (&saved, self.heartbeat.take()) {
             saved = Store(&self.clickhouse).beat(&Heartbeat { seen: 0, ..last }).await;

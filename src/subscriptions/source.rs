@@ -1,10 +1,9 @@
-//! What a scheduler learns from Kafka: whether it leads, and how far ingestion has come.
-
-use std::sync::Arc;
+//! A scheduler's side of Kafka: whether it leads, how far ingestion has come, and the result topic.
 
 use rdkafka::error::KafkaResult;
 
 use super::Target;
+use super::pool::Outcome;
 use super::watermark::{Progress, Watermark};
 use crate::ingest::kafka::{self, Election, Follower, Publisher, Standing, Subscription};
 use crate::runtime;
@@ -23,7 +22,7 @@ pub(crate) struct Streams {
 pub(super) struct Source {
     election: Option<Election>,
     followed: Option<(Follower, Watermark, String)>,
-    pub(super) publisher: Option<Arc<Publisher>>,
+    publisher: Option<Publisher>,
 }
 
 impl Source {
@@ -40,8 +39,24 @@ impl Source {
         Ok(Self {
             election: group.as_ref().zip(ballot).map(join).transpose()?,
             followed: followed.map(follow).transpose()?,
-            publisher: result_topic.map(|topic| Publisher::new(topic, options).map(Arc::new)).transpose()?,
+            publisher: result_topic.map(|topic| Publisher::new(topic, options)).transpose()?,
         })
+    }
+
+    /// A result that the topic does not take becomes a failure.
+    pub(super) async fn publish(&self, outcomes: &mut [Outcome]) {
+        let Some(publisher) = &self.publisher else { return };
+        let send = |(task, result): &Outcome| {
+            Some(publisher.send(&task.id, &task.definition.message(&task.id, task.end, result.as_ref().ok()?)))
+        };
+        let deliveries: Vec<_> = outcomes.iter().map(send).collect();
+        for ((_, result), delivery) in outcomes.iter_mut().zip(deliveries) {
+            if let Some(delivery) = delivery
+                && let Err(error) = delivery.await
+            {
+                *result = Err(format!("its result cannot be produced to {}: {error}", publisher.topic));
+            }
+        }
     }
 
     /// Blocks. A standby looks too, so that it has no grace period to wait out when it takes over.

@@ -12,8 +12,8 @@ use super::store::{Answer, Heartbeat, Store};
 use crate::clickhouse::Error;
 use crate::{Datasets, runtime};
 
-/// Longer than a heartbeat's period and the longest round together.
-const PRESUMED_DEAD_AFTER: i64 = 90;
+/// Three heartbeats.
+const PRESUMED_DEAD_AFTER: i64 = 45;
 
 #[derive(Serialize)]
 pub(crate) struct Status {
