@@ -8,6 +8,7 @@
 //! }
 //! ```
 
+mod access;
 mod chore;
 mod cli;
 mod clickhouse;

@@ -21,7 +21,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::clickhouse::{ClickHouse, Connection, embedded};
-use crate::{Datasets, config, migrate, retention, runtime};
+use crate::{Datasets, access, config, migrate, retention, runtime};
 
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
@@ -40,6 +40,8 @@ struct Cli {
     log_format: LogFormat,
     #[command(flatten)]
     ceiling: retention::Ceiling,
+    #[command(flatten)]
+    access: access::Options,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -99,7 +101,7 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn run(datasets: &'static Datasets) -> ExitCode {
-    let Cli { command, config, log_level, log_format, ceiling } = Cli::parse();
+    let Cli { command, config, log_level, log_format, ceiling, access } = Cli::parse();
     // Other crates' spans would be formatted for every query.
     let log = tracing_subscriber::fmt::layer().with_writer(stderr).with_target(false);
     let log = match log_format {
@@ -109,6 +111,7 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
     tracing_subscriber::registry().with(log).with(Targets::new().with_target("nitrox", log_level)).init();
     let outcome = config::install(config.as_deref()).and_then(|()| {
         ceiling.install();
+        access.install()?;
         runtime::block_on(|| execute(datasets, command))?
     });
     match outcome {

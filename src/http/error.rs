@@ -15,6 +15,10 @@ impl ApiError {
         Self { status, body: json!({ "error": { "type": kind, "message": message.into() } }) }
     }
 
+    pub(crate) fn forbidden(why: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "forbidden", why)
+    }
+
     /// Adds a key inside `error`.
     pub(crate) fn with_detail(mut self, key: &str, value: impl Serialize) -> Self {
         self.body["error"][key] = json!(value);

@@ -1,7 +1,9 @@
 //! The HTTP API: its routes, and the server that runs them.
 
 mod body;
+mod cors;
 mod delete;
+mod endpoint;
 mod error;
 mod ingest;
 mod monitoring;
@@ -12,7 +14,7 @@ mod subscriptions;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::Buf;
 use futures_util::Stream;
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -22,13 +24,14 @@ use warp::http::{Method, StatusCode};
 use warp::path::FullPath;
 use warp::reply::Response;
 
+use self::endpoint::Endpoint;
 pub(crate) use self::error::ApiError;
 pub(crate) use self::server::{listen, serve};
 use crate::clickhouse::ClickHouse;
-use crate::query::{self, Language, Queries, Route};
+use crate::query::{self, Queries, Route};
 use crate::replacements::Lease;
 use crate::runtime::Stop;
-use crate::{Datasets, runtime};
+use crate::{Datasets, access, runtime};
 
 /// The largest body of a query. A list of 100,000 UUIDs takes 4 MB.
 const MAX_QUERY_BYTES: usize = 16 << 20;
@@ -79,11 +82,27 @@ impl Api {
             .and(warp::body::stream())
             .and_then(move |method, path: FullPath, parameters: String, headers, body| {
                 let api = api.clone();
-                async move {
-                    let response = api.route(&method, path.as_str(), &parameters, &headers, body).await;
-                    Ok::<_, Infallible>(response.unwrap_or_else(ApiError::into_response))
-                }
+                async move { Ok::<_, Infallible>(api.respond(&method, path.as_str(), &parameters, &headers, body).await) }
             })
+    }
+
+    async fn respond(
+        &self,
+        method: &Method,
+        path: &str,
+        parameters: &str,
+        headers: &HeaderMap,
+        body: impl Stream<Item = Result<impl Buf, warp::Error>>,
+    ) -> Response {
+        let origin = headers.get(header::ORIGIN);
+        if let Some(Err(why)) = origin.map(|origin| access::policy().check_origin(origin.as_bytes())) {
+            return ApiError::forbidden(why).into_response();
+        }
+        let response = match origin {
+            Some(_) if method == Method::OPTIONS => cors::preflight(headers),
+            _ => self.route(method, path, parameters, headers, body).await.unwrap_or_else(ApiError::into_response),
+        };
+        origin.into_iter().fold(response, cors::share)
     }
 
     async fn route(
@@ -94,68 +113,46 @@ impl Api {
         headers: &HeaderMap,
         body: impl Stream<Item = Result<impl Buf, warp::Error>>,
     ) -> Result<Response, ApiError> {
-        // Browsers send this with every POST. There is no login, so without the check any web page
-        // that the user visits could read and write through a server on the user's machine.
-        if headers.contains_key(header::ORIGIN) {
-            return Err(ApiError::new(StatusCode::FORBIDDEN, "forbidden", "requests from web pages are refused"));
+        let endpoint = Endpoint::find(method, path)?;
+        let is_probe = matches!(endpoint, Endpoint::Health | Endpoint::HealthEnvoy | Endpoint::Ready);
+        if let Some(host) = headers.get(header::HOST).filter(|_| !is_probe) {
+            access::policy().check_host(host.as_bytes(), method.is_safe()).map_err(ApiError::forbidden)?;
         }
-        let only = |allowed: Method| {
-            let is_allowed = *method == allowed || *method == Method::HEAD && allowed == Method::GET;
-            let refusal = || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method", format!("{path} takes {allowed}"));
-            is_allowed.then_some(()).ok_or_else(refusal)
+        let route = |dataset: Option<&str>, language| Route {
+            dataset: dataset.map(str::to_owned),
+            language,
+            referer: text(headers, &header::REFERER).map(str::to_owned),
         };
-        let segments: Vec<_> = path.trim_matches('/').splitn(6, '/').collect();
-        if let [name] = segments[..]
-            && let Some(page) = monitoring::page(name, &self.clickhouse).await
-        {
-            return only(Method::GET).map(|()| page);
-        }
-        let not_found = || ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is nothing at {path}"));
-        let queries = self.queries.as_ref().ok_or_else(not_found)?;
-        let (dataset, language) = match segments[..] {
-            ["ingest", storage] => {
-                only(Method::POST)?;
-                return ingest::post(self, storage, parameters, headers, body).await;
+        match (endpoint, &self.queries) {
+            (Endpoint::Health, _) => Ok(json(StatusCode::OK, br#"{"status": "ok"}"#.into())),
+            (Endpoint::HealthEnvoy, _) => Ok(json(StatusCode::OK, b"{}".into())),
+            (Endpoint::Ready, _) => Ok(monitoring::ready(&self.clickhouse).await),
+            (Endpoint::Metrics, _) => Ok(monitoring::metrics()),
+            (_, None) => Err(endpoint::not_found(path)),
+            (Endpoint::Query { dataset, language }, Some(queries)) => {
+                let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
+                Ok(compressed(queries.answer(route(dataset, language), body).await?, headers).await)
             }
-            ["subscriptions"] => {
-                only(Method::GET)?;
-                return Ok(compressed(subscriptions::list(self).await?, headers).await);
+            (Endpoint::Explain { dataset }, _) => {
+                let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
+                let (bytes, datasets, route) = (body.len(), self.datasets, route(Some(dataset), None));
+                let explain = move || query::explain(datasets, route, &body).map(|steps| json!(steps).to_string());
+                Ok(compressed(runtime::offload(bytes, explain).await?.into_bytes(), headers).await)
             }
-            ["subscriptions", partition, key, "results"] => {
-                only(Method::GET)?;
-                return results::stream(self, format!("{partition}/{key}"), headers).await;
+            (Endpoint::Ingest { storage }, _) => ingest::post(self, storage, parameters, headers, body).await,
+            (Endpoint::Delete { storage }, _) => {
+                delete::delete(self, storage, body::read(body, headers, MAX_QUERY_BYTES).await?).await
             }
-            [dataset, entity, "subscriptions"] => {
-                only(Method::POST)?;
+            (Endpoint::Subscriptions, _) => Ok(compressed(subscriptions::list(self).await?, headers).await),
+            (Endpoint::Subscribe { dataset, entity }, Some(queries)) => {
                 let body = body::read(body, headers, subscriptions::MAX_BYTES).await?;
-                return subscriptions::create(self, queries, dataset, entity, &body).await;
+                subscriptions::create(self, queries, dataset, entity, &body).await
             }
-            [dataset, entity, "subscriptions", partition, key] => {
-                only(Method::DELETE)?;
-                return subscriptions::delete(self, dataset, entity, &format!("{partition}/{key}")).await;
+            (Endpoint::Unsubscribe { dataset, entity, id }, _) => {
+                subscriptions::delete(self, dataset, entity, &id.join("/")).await
             }
-            ["query"] => (None, None),
-            [dataset, "query" | "explain"] => (Some(dataset), None),
-            [dataset, "snql"] => (Some(dataset), Some(Language::Snql)),
-            [dataset, "mql"] => (Some(dataset), Some(Language::Mql)),
-            [storage] if method == Method::DELETE => {
-                return delete::delete(self, storage, body::read(body, headers, MAX_QUERY_BYTES).await?).await;
-            }
-            _ => return Err(not_found()),
-        };
-        only(Method::POST)?;
-        let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
-        let referer = text(headers, &header::REFERER).map(str::to_owned);
-        let (route, datasets) = (Route { dataset: dataset.map(str::to_owned), language, referer }, self.datasets);
-        let answer = if segments.last() == Some(&"explain") {
-            let explain = move |body: Bytes| {
-                query::explain(datasets, route, &body).map(|explanation| json!(explanation).to_string())
-            };
-            runtime::offload(body.len(), move || explain(body)).await?.into_bytes()
-        } else {
-            queries.answer(route, body).await?
-        };
-        Ok(compressed(answer, headers).await)
+            (Endpoint::Results { id }, _) => results::stream(self, id.join("/"), headers).await,
+        }
     }
 }
 

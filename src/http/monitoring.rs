@@ -1,4 +1,4 @@
-//! `GET /health`, `/ready` and `/metrics`
+//! `GET /ready` and `/metrics`
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,22 +15,13 @@ use crate::metrics;
 /// Below the time that most probes allow.
 const PATIENCE: Duration = Duration::from_millis(900);
 
-/// `None` if there is no such page.
-pub(super) async fn page(name: &str, clickhouse: &ClickHouse) -> Option<Response> {
-    Some(match name {
-        "health" => super::json(StatusCode::OK, br#"{"status": "ok"}"#.into()),
-        "health_envoy" => super::json(StatusCode::OK, b"{}".into()),
-        "ready" => ready(clickhouse).await,
-        "metrics" => {
-            let mut response = Response::new(metrics::render().into());
-            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4"));
-            response
-        }
-        _ => return None,
-    })
+pub(super) fn metrics() -> Response {
+    let mut response = Response::new(metrics::render().into());
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4"));
+    response
 }
 
-async fn ready(clickhouse: &ClickHouse) -> Response {
+pub(super) async fn ready(clickhouse: &ClickHouse) -> Response {
     let problem = match tokio::time::timeout(PATIENCE, clickhouse.rows::<(u8,)>("SELECT 1")).await {
         Ok(answer) => answer.err().map(|error| error.to_string()),
         Err(_) => Some(format!("no answer within {PATIENCE:?}")),

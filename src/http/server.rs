@@ -8,11 +8,12 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, lookup_host};
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
 use super::Api;
+use crate::access;
 use crate::runtime::Stop;
 
 /// How long a connection may be idle, or take over a request's headers.
@@ -21,7 +22,12 @@ const IDLE: Duration = Duration::from_secs(120);
 const GRACE: Duration = Duration::from_secs(30);
 
 pub(crate) async fn listen(address: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+    let bind = async {
+        let addresses: Vec<_> = lookup_host(address).await?.collect();
+        addresses.iter().try_for_each(|address| access::policy().check_address(*address))?;
+        anyhow::Ok(TcpListener::bind(&addresses[..]).await?)
+    };
+    bind.await.with_context(|| format!("cannot listen on {address}"))
 }
 
 pub(crate) async fn serve(listener: TcpListener, api: Api, stop: Stop) -> Result<()> {

@@ -230,14 +230,6 @@ fn a_body_over_the_limit_is_refused_before_it_ends() {
 }
 
 #[test]
-fn web_pages_can_neither_read_nor_write() {
-    let origin = [("Origin", "https://page.example")];
-    API.post_with("/web/snql", &origin, json!({ "query": count() }).to_string()).error(403, "forbidden");
-    API.post_with("/ingest/page_views", &origin, page_view(51, json!({})).to_string()).error(403, "forbidden");
-    assert_eq!(DATABASE.count("page_views_local WHERE site_id = 51"), 0);
-}
-
-#[test]
 fn it_is_ready_and_times_the_stages_of_queries() {
     assert_eq!(API.get("/ready").expect(200).json(), json!({ "status": "ready" }));
     API.rows("web", &site_1("SELECT count()", ""));

@@ -1,5 +1,6 @@
 //! Tests of the built binary, on the embedded ClickHouse.
 
+mod access;
 mod config;
 mod dead_letters;
 mod deletes;

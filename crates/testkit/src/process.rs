@@ -11,8 +11,19 @@ use tempfile::TempDir;
 use crate::{PATIENCE, poll};
 
 /// Variables that would point a test at the developer's own servers, or change what it sees.
-const NOT_INHERITED: [&str; 7] =
-    ["CLICKHOUSE_", "DEFAULT_BROKERS", "KAFKA_", "LOG_LEVEL", "NITROX_DATASETS", "NITROX_RETENTION_DAYS", "SENTRY_"];
+const NOT_INHERITED: &[&str] = &[
+    "CLICKHOUSE_",
+    "DEFAULT_BROKERS",
+    "KAFKA_",
+    "LOG_LEVEL",
+    "NITROX_ALLOW_",
+    "NITROX_DATASETS",
+    "NITROX_RETENTION_DAYS",
+    "NITROX_TOKEN",
+    "NITROX_TRUST_NETWORK",
+    "SENTRY_",
+    "SNUBA_",
+];
 
 /// The first start on a machine downloads ClickHouse.
 const STARTING: Duration = Duration::from_secs(900);

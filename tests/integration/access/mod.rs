@@ -1,0 +1,3 @@
+//! Who may use the API.
+
+mod network;
