@@ -4,9 +4,11 @@ mod dead_letters;
 mod definitions;
 mod dev;
 mod explain;
+mod health;
 mod replacer;
 mod roles;
 mod scheduler;
+mod snuba;
 mod subscriptions;
 mod upkeep;
 
@@ -21,7 +23,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::clickhouse::{ClickHouse, Connection, embedded};
-use crate::{Datasets, access, config, migrate, retention, runtime};
+use crate::{Datasets, access, compare, config, migrate, retention, runtime};
 
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
@@ -81,6 +83,10 @@ enum Command {
     Explain(explain::Explain),
     /// List, show, replay and purge the messages that were set aside as invalid
     DeadLetters(dead_letters::DeadLetters),
+    /// Send a file of queries to two servers, and report where their answers differ
+    Compare(compare::Compare),
+    /// Fail unless a running process is healthy
+    Health(health::Health),
     /// Check definitions without building them
     Check {
         #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
@@ -110,6 +116,8 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
     };
     tracing_subscriber::registry().with(log).with(Targets::new().with_target("nitrox", log_level)).init();
     let outcome = config::install(config.as_deref()).and_then(|()| {
+        snuba::check_settings(config.is_some())?;
+        config::check_topics(datasets)?;
         ceiling.install();
         access.install()?;
         runtime::block_on(|| execute(datasets, command))?
@@ -138,6 +146,8 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Clickhouse(server) => server.run().await,
         Command::Explain(explain) => explain.run(datasets),
         Command::DeadLetters(letters) => letters.run(datasets).await,
+        Command::Compare(compare) => compare.run().await,
+        Command::Health(health) => health.run().await,
         Command::Check { folder } => definitions::check(&folder),
         Command::Schema { folder } => definitions::write_schemas(&folder),
         Command::Migrate(connection) => {

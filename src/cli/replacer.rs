@@ -6,9 +6,10 @@ use clap::Args;
 use super::roles::Roles;
 use crate::clickhouse::Connection;
 use crate::ingest::kafka::{self, Subscription};
-use crate::{Datasets, Writer, replacements};
+use crate::{Datasets, Writer, config, replacements};
 
 #[derive(Args)]
+#[command(args = super::snuba::replacer_flags())]
 pub(super) struct Replacer {
     /// The storage whose rows are replaced
     #[arg(long)]
@@ -49,6 +50,6 @@ impl Replacer {
 /// So its messages go into the same journal.
 pub(super) fn subscription(writer: &'static Writer, topic: Option<String>) -> Option<Subscription> {
     let replacer = writer.replacer.as_ref()?;
-    let topic = topic.or(replacer.topic.map(str::to_owned))?;
+    let topic = config::topic(topic.as_deref().or(replacer.topic)?).to_owned();
     Some(Subscription { topics: vec![topic], ..Subscription::aside(writer, replacer.consumer_group.to_owned()) })
 }

@@ -8,7 +8,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tracing::info;
 
-use super::{replacer, scheduler};
+use super::{replacer, scheduler, snuba};
 use crate::clickhouse::{ClickHouse, Connection};
 use crate::http::{self, Api};
 use crate::ingest::kafka::{self, Subscription};
@@ -16,7 +16,7 @@ use crate::query::{Log, Queries};
 use crate::retention::Kept;
 use crate::runtime::Stop;
 use crate::subscriptions::{self, Streams, Target};
-use crate::{Datasets, Writer, query, replacements, retention};
+use crate::{Datasets, Writer, config, query, replacements, retention};
 
 /// The roles of one process. When one of them fails, the others are stopped.
 pub(super) struct Roles {
@@ -119,6 +119,7 @@ impl Bind {
 }
 
 #[derive(Args)]
+#[command(args = snuba::api_flags(), mut_arg("bind", snuba::bind_as_profile_does))]
 pub(super) struct ApiAlone {
     #[command(flatten)]
     bind: Bind,
@@ -189,6 +190,7 @@ impl Serve {
 }
 
 #[derive(Args)]
+#[command(args = snuba::consumer_flags())]
 pub(super) struct Consumer {
     /// The storage to fill
     #[arg(long)]
@@ -218,9 +220,10 @@ impl Consumer {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
         let mut subscription = Subscription::of(datasets.writer(&self.storage).map_err(Error::msg)?);
         subscription.group = self.consumer_group.unwrap_or(subscription.group);
-        subscription.topics = self.raw_events_topic.map_or(subscription.topics, |topic| vec![topic]);
-        subscription.commit_log = self.commit_log_topic.or(subscription.commit_log);
-        subscription.dead_letter_topic = self.dead_letter_topic.or(subscription.dead_letter_topic);
+        let mapped = |topic: String| config::topic(&topic).to_owned();
+        subscription.topics = self.raw_events_topic.map(mapped).map_or(subscription.topics, |topic| vec![topic]);
+        subscription.commit_log = self.commit_log_topic.map(mapped).or(subscription.commit_log);
+        subscription.dead_letter_topic = self.dead_letter_topic.map(mapped).or(subscription.dead_letter_topic);
         ensure!(
             !subscription.topics.is_empty(),
             "`{}` has no `stream`; name a topic with --raw-events-topic",

@@ -1,5 +1,8 @@
 //! The operator's file, `--config`: what the environment's variables cannot say.
 
+mod topics;
+
+use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -7,6 +10,8 @@ use std::sync::OnceLock;
 use anyhow::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+pub(crate) use self::topics::{check_topics, topic};
 
 static CONFIG: OnceLock<Config> = OnceLock::new();
 
@@ -16,6 +21,9 @@ static CONFIG: OnceLock<Config> = OnceLock::new();
 pub(crate) struct Config {
     /// The most days for which an event is kept. Older events are deleted.
     pub(crate) retention_days: Option<NonZeroU16>,
+    /// Topics of the definitions, each with its name on the brokers.
+    #[serde(default)]
+    pub(crate) topics: BTreeMap<String, String>,
 }
 
 /// Makes the file at `path` the process's configuration.

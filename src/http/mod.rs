@@ -7,6 +7,7 @@ mod endpoint;
 mod error;
 mod ingest;
 mod monitoring;
+mod remote;
 mod results;
 mod server;
 mod subscriptions;
@@ -26,6 +27,7 @@ use warp::reply::Response;
 
 use self::endpoint::Endpoint;
 pub(crate) use self::error::ApiError;
+pub(crate) use self::remote::Remote;
 pub(crate) use self::server::{listen, serve};
 use crate::clickhouse::ClickHouse;
 use crate::query::{self, Queries, Route};

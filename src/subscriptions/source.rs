@@ -6,7 +6,7 @@ use super::Target;
 use super::pool::Outcome;
 use super::watermark::{Progress, Watermark};
 use crate::ingest::kafka::{self, Election, Follower, Publisher, Standing, Subscription};
-use crate::runtime;
+use crate::{config, runtime};
 
 /// A scheduler's part in Kafka. With none at all, it always leads and follows the clock.
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn connect(target: Target, Streams { options, followed, group }: &Streams) -> KafkaResult<Self> {
         let followed = followed.as_ref().filter(|followed| !followed.topics.is_empty());
-        let result_topic = target.rules.result_topic.filter(|_| group.is_some());
+        let result_topic = target.rules.result_topic.filter(|_| group.is_some()).map(config::topic);
         let ballot = followed.and_then(|followed| followed.topics.first()).map(String::as_str).or(result_topic);
         // Each entity has a group of its own, so that instances need not run the same ones.
         let join = |(group, topic)| Election::join(&format!("{group}.{}", target.entity.name), topic, options);

@@ -18,4 +18,5 @@ mod replacements;
 mod retention;
 mod snql;
 mod subscriptions;
+mod take_over;
 mod values;

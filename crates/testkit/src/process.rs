@@ -21,6 +21,7 @@ const NOT_INHERITED: &[&str] = &[
     "NITROX_RETENTION_DAYS",
     "NITROX_TOKEN",
     "NITROX_TRUST_NETWORK",
+    "REDIS_",
     "SENTRY_",
     "SNUBA_",
 ];

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use crate::Writer;
+use crate::{Writer, config};
 
 #[derive(Clone)]
 pub(crate) struct Subscription {
@@ -16,15 +16,15 @@ pub(crate) struct Subscription {
 }
 
 impl Subscription {
-    /// The topics and the group that the storage's definition names.
+    /// The topics and the group that the storage's definition names, after the topic map.
     pub(crate) fn of(writer: &'static Writer) -> Self {
-        let topics = writer.topics.iter().map(|topic| (*topic).to_owned()).collect();
+        let mapped = |topic: &str| config::topic(topic).to_owned();
         Self {
             writer,
-            topics,
+            topics: writer.topics.iter().copied().map(mapped).collect(),
             group: writer.consumer_group.to_owned(),
-            commit_log: writer.commit_log.map(str::to_owned),
-            dead_letter_topic: writer.dead_letter_topic.map(str::to_owned),
+            commit_log: writer.commit_log.map(mapped),
+            dead_letter_topic: writer.dead_letter_topic.map(mapped),
         }
     }
 

@@ -1,0 +1,37 @@
+//! The topic map: what each topic of the definitions is called on the brokers.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use nitrox_language::did_you_mean;
+
+use crate::Datasets;
+
+/// The brokers' name for a topic that a definition or a flag names.
+pub(crate) fn topic(name: &str) -> &str {
+    super::get().topics.get(name).map_or(name, String::as_str)
+}
+
+/// Every topic that the definitions name, before it is mapped.
+pub(crate) fn defined_topics(datasets: &Datasets) -> BTreeSet<&'static str> {
+    let of_streams = datasets.writers.iter().flat_map(|writer| {
+        let replacements = writer.replacer.as_ref().and_then(|replacer| replacer.topic);
+        writer.topics.iter().copied().chain(writer.commit_log).chain(writer.dead_letter_topic).chain(replacements)
+    });
+    let of_results = datasets.catalog.entities.iter().filter_map(|entity| entity.subscriptions.as_ref()?.result_topic);
+    of_streams.chain(of_results).collect()
+}
+
+/// A misspelt key would otherwise leave a consumer waiting on a topic that nobody fills.
+pub(crate) fn check_topics(datasets: &Datasets) -> Result<()> {
+    let defined = defined_topics(datasets);
+    for (name, mapped) in &super::get().topics {
+        let hint = || did_you_mean(name, defined.iter().copied()).map(|hint| format!("; {hint}")).unwrap_or_default();
+        ensure!(defined.contains(name.as_str()), "the config's `topics`: no definition names `{name}`{}", hint());
+        ensure!(
+            (1..250).contains(&mapped.len()) && mapped.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)),
+            "the config's `topics`: `{name}` must map to up to 249 letters, digits, `.`, `_` and `-`"
+        );
+    }
+    Ok(())
+}

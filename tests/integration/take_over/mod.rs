@@ -1,0 +1,4 @@
+//! Standing in for Snuba.
+
+mod command_lines;
+mod compare;
