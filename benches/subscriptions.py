@@ -65,10 +65,13 @@ class Bench:
         now = int(time.time())
         for left in reversed(range(HISTORY_EVENTS)):
             self.produce(now - left * HISTORY_MINUTES * 60 // HISTORY_EVENTS)
+        self.wait_until_stored(consumer)
+        self.clickhouse.merge_fully()
+
+    def wait_until_stored(self, consumer: Process) -> None:
         self.producer.flush()
         rows = self.clickhouse.count_rows
-        consumer.wait_until("store", lambda: rows("errors_local") == HISTORY_EVENTS, interval=0.5)
-        self.clickhouse.merge_fully()
+        consumer.wait_until("store", lambda: rows("errors_local") == self.produced, interval=0.5)
 
     def wait_for(self, process: Process, count: int) -> None:
         process.wait_until("answer", lambda: self.results.count() >= count, 3600, interval=0.1)
@@ -118,7 +121,9 @@ class Bench:
                     time.sleep(0.1 - time.time() % 0.1)
                 late = time.time() - (first + 60 * tick + DELAY_SECONDS)
                 print(f"tick {tick + 1}: the last result came {late:.1f} s after it was due")
-            print(f"peak memory {serve.peak_memory_bytes() / 1e6:.0f} MB")
+            self.wait_until_stored(serve)
+            peak = serve.peak_memory_bytes() / 1e6
+            print(f"{self.produced} events stored; peak memory {peak:.0f} MB")
 
     def week(self) -> None:
         count, day = 100, 24 * 60
