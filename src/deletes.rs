@@ -9,7 +9,8 @@ use nitrox_planner::catalog::{Deletable, Storage};
 use nitrox_planner::sql::Printer;
 use tracing::info;
 
-use crate::clickhouse::{self, ClickHouse};
+use crate::clickhouse;
+use crate::clusters::Shard;
 
 pub(crate) struct Delete {
     max_rows: Option<u64>,
@@ -59,19 +60,24 @@ impl Delete {
     }
 
     /// Returns how many rows each table had to delete. After a failure, running it again finishes the job.
-    pub(crate) async fn run(self, clickhouse: &ClickHouse, dry_run: bool) -> Result<Vec<(&'static str, u64)>, Error> {
-        let mut counts = Vec::new();
-        for Statements { table, count, .. } in &self.tables {
-            let found = clickhouse.scan::<(u64,)>(count).await.map_err(Error::ClickHouse)?;
-            counts.push((*table, found.first().map_or(0, |(rows,)| *rows)));
+    pub(crate) async fn run(self, shards: &[&Shard], dry_run: bool) -> Result<Vec<(&'static str, u64)>, Error> {
+        let (mut counts, mut work) = (Vec::new(), Vec::new());
+        for Statements { table, count, delete } in &self.tables {
+            let mut total = 0;
+            for shard in shards {
+                shard.catch_up(shard.writer(), table).await.map_err(Error::ClickHouse)?;
+                let found = shard.writer().scan::<(u64,)>(count).await.map_err(Error::ClickHouse)?;
+                let rows = found.first().map_or(0, |(rows,)| *rows);
+                work.extend((!dry_run && rows > 0).then_some((shard.writer(), delete, *table, rows)));
+                total += rows;
+            }
+            counts.push((*table, total));
         }
         if let Some(((_, rows), most)) = counts.first().zip(self.max_rows).filter(|((_, rows), most)| rows > most) {
             return Err(Error::Refused(format!("too many rows to delete: {rows} match, and the limit is {most}")));
         }
-        for (statements, &(table, rows)) in
-            self.tables.iter().zip(&counts).filter(|(_, (_, rows))| !dry_run && *rows > 0)
-        {
-            let deleted = clickhouse.execute_long(&statements.delete, &[("lightweight_deletes_sync", "0")]).await;
+        for (clickhouse, delete, table, rows) in work {
+            let deleted = clickhouse.execute_long(delete, &[("lightweight_deletes_sync", "0")]).await;
             deleted.map_err(Error::ClickHouse)?;
             info!(table, rows, "deleted rows on request");
         }

@@ -12,6 +12,7 @@ mod access;
 mod chore;
 mod cli;
 mod clickhouse;
+mod clusters;
 mod compare;
 mod config;
 mod datasets;

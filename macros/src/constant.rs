@@ -78,7 +78,7 @@ structs! {
     Function { name, parameters, args, demands, body }
     Alternative { storage, when }
 
-    Storage { name, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, records_queries, rollup }
+    Storage { name, set, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, records_queries, rollup }
     Column { name, ty, hex, empty_is_null, absent_is_null, promotions, hash_index, joined_together }
     Promotion { key, column }
     Replaceable { table, tenant, retire }
@@ -89,7 +89,9 @@ structs! {
     Derived { column, from, read }
     Bucket { source, column, grain, start }
 
-    Table { name, columns, indexes, engine, partition_by, primary_key, order_by, sample_by, ttl, settings }
+    Table {
+        name, distributed, columns, indexes, engine, partition_by, primary_key, order_by, sample_by, shard_by, ttl, settings
+    }
     TableColumn { name, ty, computed, codecs, ttl }
     Index { name, expr, kind }
 }

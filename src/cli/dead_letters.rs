@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 
 use crate::Datasets;
 use crate::clickhouse::{ClickHouse, Connection};
+use crate::clusters::Clusters;
 use crate::ingest::Counts;
 use crate::ingest::dead_letters::{self, Filter, Heading};
 
@@ -49,11 +50,12 @@ enum Action {
 
 impl DeadLetters {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let clickhouse = &ClickHouse::new(&self.connection);
+        let clusters = &Clusters::new(&self.connection)?;
+        let clickhouse = clusters.home();
         let output = match self.action {
             Action::List { filter, limit } => list(clickhouse, &filter, limit).await?.into_bytes(),
             Action::Show { id, payload } => show(clickhouse, id, payload).await?,
-            Action::Replay(filter) => replay(clickhouse, datasets, &filter).await?.into_bytes(),
+            Action::Replay(filter) => replay(clusters, datasets, &filter).await?.into_bytes(),
             Action::Purge { filter, all } => {
                 ensure!(all || filter != Filter::default(), "say which: give --storage, --reason, --id or --all");
                 let count = dead_letters::count(clickhouse, &filter).await?;
@@ -91,14 +93,14 @@ async fn show(clickhouse: &ClickHouse, id: String, only_payload: bool) -> Result
     Ok(lines.chain(headers).chain([line("payload", &letter.payload.0)]).collect::<String>().into_bytes())
 }
 
-async fn replay(clickhouse: &ClickHouse, datasets: &'static Datasets, filter: &Filter) -> Result<String> {
+async fn replay(clusters: &Clusters, datasets: &'static Datasets, filter: &Filter) -> Result<String> {
     let writers = match &filter.storage {
         Some(storage) => std::slice::from_ref(datasets.writer(storage).map_err(Error::msg)?),
         None => datasets.writers,
     };
     let mut counts = Counts::default();
     for writer in writers {
-        counts += dead_letters::replay(clickhouse, writer, filter).await?;
+        counts += dead_letters::replay(clusters, writer, filter).await?;
     }
     let Counts { stored, skipped, replacements, dead_letters, .. } = counts;
     Ok(format!("stored {}, skipped {skipped}, still invalid {dead_letters}\n", stored + replacements))

@@ -52,9 +52,9 @@ impl Dev {
         };
         let mut server = start(&self.data_dir, 0, login).await?;
         let mut roles = Roles::new(datasets, &server.connection)?;
-        migrate::migrate(datasets.catalog, &roles.clickhouse).await?;
+        migrate::migrate(datasets.catalog, roles.clusters.home()).await?;
         if self.demo {
-            demo::load(datasets, &roles.clickhouse, &self.data_dir).await?;
+            demo::load(datasets, &roles.clusters, &self.data_dir).await?;
         }
         let mut consumed = Vec::new();
         if self.kafka.names_brokers() {

@@ -23,7 +23,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::clickhouse::{ClickHouse, Connection, embedded};
-use crate::{Datasets, access, compare, config, migrate, retention, runtime};
+use crate::{Datasets, access, clusters, compare, config, migrate, retention, runtime};
 
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
@@ -119,6 +119,7 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
         snuba::check_settings(config.is_some())?;
         config::check_topics(datasets)?;
         ceiling.install();
+        clusters::install(datasets)?;
         access.install()?;
         runtime::block_on(|| execute(datasets, command))?
     });

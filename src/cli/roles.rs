@@ -9,7 +9,8 @@ use tokio::task::JoinSet;
 use tracing::info;
 
 use super::{replacer, scheduler, snuba};
-use crate::clickhouse::{ClickHouse, Connection};
+use crate::clickhouse::Connection;
+use crate::clusters::Clusters;
 use crate::http::{self, Api};
 use crate::ingest::kafka::{self, Subscription};
 use crate::query::{Log, Queries};
@@ -21,7 +22,7 @@ use crate::{Datasets, Writer, config, query, replacements, retention};
 /// The roles of one process. When one of them fails, the others are stopped.
 pub(super) struct Roles {
     datasets: &'static Datasets,
-    pub(super) clickhouse: Arc<ClickHouse>,
+    pub(super) clusters: Arc<Clusters>,
     pub(super) stop: Stop,
     running: JoinSet<Result<()>>,
 }
@@ -30,7 +31,7 @@ impl Roles {
     pub(super) fn new(datasets: &'static Datasets, connection: &Connection) -> Result<Self> {
         Ok(Self {
             datasets,
-            clickhouse: Arc::new(ClickHouse::new(connection)),
+            clusters: Arc::new(Clusters::new(connection)?),
             stop: Stop::on_signal()?,
             running: JoinSet::new(),
         })
@@ -39,10 +40,10 @@ impl Roles {
     pub(super) fn serve(&mut self, listener: TcpListener, options: &query::Options, ingests: bool) -> Result<()> {
         let log = options.record_queries.then(|| Log::new(self.datasets).map(Arc::new)).transpose()?;
         if let Some(log) = &log {
-            self.running.spawn(log.clone().run(self.clickhouse.clone(), self.stop.clone()));
+            self.running.spawn(log.clone().run(self.clusters.clone(), self.stop.clone()));
         }
-        let queries = Queries::new(self.datasets, self.clickhouse.clone(), options.clone(), log);
-        self.listen(listener, Api::new(self.datasets, self.clickhouse.clone(), queries, ingests, self.stop.clone()))
+        let queries = Queries::new(self.datasets, self.clusters.clone(), options.clone(), log);
+        self.listen(listener, Api::new(self.datasets, self.clusters.clone(), queries, ingests, self.stop.clone()))
     }
 
     /// Serves `/metrics`, `/health` and `/ready`, if there is an address for them.
@@ -50,7 +51,7 @@ impl Roles {
         let Some(address) = address else { return Ok(()) };
         self.listen(
             http::listen(address).await?,
-            Api::monitoring(self.datasets, self.clickhouse.clone(), self.stop.clone()),
+            Api::monitoring(self.datasets, self.clusters.clone(), self.stop.clone()),
         )
     }
 
@@ -67,26 +68,26 @@ impl Roles {
 
     /// For all of the process's consumers at once, since they share its memory.
     pub(super) fn consume(&mut self, subscriptions: Vec<Subscription>, options: &kafka::Options) {
-        kafka::spawn(&mut self.running, subscriptions, options, &self.clickhouse, &self.stop);
+        kafka::spawn(&mut self.running, subscriptions, options, &self.clusters, &self.stop);
     }
 
     /// Applies the replacements of those of `writers` that take any.
     pub(super) fn replace(&mut self, writers: &[&'static Writer], options: replacements::Options) {
         for writer in writers {
             let Some(replacer) = &writer.replacer else { continue };
-            let (clickhouse, stop) = (self.clickhouse.clone(), self.stop.clone());
-            self.running.spawn(replacements::run(writer.storage, replacer, options, clickhouse, stop));
+            let (clusters, stop) = (self.clusters.clone(), self.stop.clone());
+            self.running.spawn(replacements::run(writer.storage, replacer, options, clusters, stop));
         }
     }
 
     /// Keeps the events of `writers`, and the dead letters, under the retention ceiling.
     pub(super) fn enforce_ceiling(&mut self, writers: &[&'static Writer]) {
-        self.running.spawn(retention::enforce(Kept::written_by(writers), self.clickhouse.clone(), self.stop.clone()));
+        self.running.spawn(retention::enforce(Kept::written_by(writers), self.clusters.clone(), self.stop.clone()));
     }
 
     /// Runs the subscriptions of each target.
     pub(super) fn schedule(&mut self, targets: Vec<(Target, Streams)>, options: &subscriptions::Options) {
-        subscriptions::spawn(&mut self.running, self.datasets, targets, options, &self.clickhouse, &self.stop);
+        subscriptions::spawn(&mut self.running, self.datasets, targets, options, &self.clusters, &self.stop);
     }
 
     /// For a process without consumers, which would do this themselves.

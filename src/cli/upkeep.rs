@@ -5,6 +5,7 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
 
 use crate::clickhouse::{ClickHouse, Connection};
+use crate::clusters::Clusters;
 use crate::retention::{self, Kept};
 use crate::{Datasets, runtime};
 
@@ -21,7 +22,7 @@ pub(super) struct Tables {
 }
 
 impl Tables {
-    fn open(&self, datasets: &Datasets) -> Result<(ClickHouse, Vec<Kept>)> {
+    fn open(&self, datasets: &Datasets) -> Result<(Clusters, Vec<Kept>)> {
         let mut tables = Kept::all(datasets);
         if let Some(name) = &self.storage {
             let hint = nitrox_language::did_you_mean(name, tables.iter().map(|kept| kept.name));
@@ -29,12 +30,12 @@ impl Tables {
             let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
             anyhow::ensure!(!tables.is_empty(), "no storage called '{name}' has rows of its own{hint}");
         }
-        Ok((ClickHouse::new(&self.connection), tables))
+        Ok((Clusters::new(&self.connection)?, tables))
     }
 
     pub(super) async fn report(self, datasets: &Datasets) -> Result<()> {
-        let (clickhouse, tables) = self.open(datasets)?;
-        print!("{}", retention::report(&clickhouse, &tables).await?);
+        let (clusters, tables) = self.open(datasets)?;
+        print!("{}", retention::report(&clusters, &tables).await?);
         Ok(())
     }
 }
@@ -50,10 +51,10 @@ pub(super) struct Cleanup {
 
 impl Cleanup {
     pub(super) async fn run(self, datasets: &Datasets) -> Result<()> {
-        let (clickhouse, tables) = self.tables.open(datasets)?;
+        let (clusters, tables) = self.tables.open(datasets)?;
         let done = if self.dry_run { "would be deleted with `--dry-run false`" } else { "deleted" };
-        each(&tables, &format!("expired rows {done}"), |kept| {
-            retention::cleanup(&clickhouse, kept, runtime::now(), self.dry_run)
+        each(&clusters, &tables, &format!("expired rows {done}"), |node, kept| {
+            retention::cleanup(node, kept, runtime::now(), self.dry_run)
         })
         .await
     }
@@ -76,20 +77,30 @@ pub(super) struct Optimize {
 
 impl Optimize {
     pub(super) async fn run(self, datasets: &Datasets) -> Result<()> {
-        let (clickhouse, tables) = self.tables.open(datasets)?;
-        each(&tables, "partitions merged", |kept| retention::optimize(&clickhouse, kept, runtime::now(), self.all))
-            .await
+        let (clusters, tables) = self.tables.open(datasets)?;
+        each(&clusters, &tables, "partitions merged", |node, kept| {
+            retention::optimize(node, kept, runtime::now(), self.all)
+        })
+        .await
     }
 }
 
-/// Prints what `work` counted in each table.
-async fn each<F>(tables: &[Kept], counted: &str, work: impl Fn(Kept) -> F) -> Result<()>
+/// Prints what `work` counted in each table, over the writers of its shards.
+async fn each<'a, F>(
+    clusters: &'a Clusters,
+    tables: &[Kept],
+    counted: &str,
+    work: impl Fn(&'a ClickHouse, Kept) -> F,
+) -> Result<()>
 where
     F: Future<Output = Result<usize, crate::clickhouse::Error>>,
 {
     let mut total = 0;
     for &kept in tables {
-        let count = work(kept).await.with_context(|| format!("in `{}`", kept.table.name))?;
+        let mut count = 0;
+        for node in clusters.shards(kept.set).into_iter().map(|shard| shard.writer()) {
+            count += work(node, kept).await.with_context(|| format!("in `{}` at {}", kept.table.name, node.name()))?;
+        }
         if count > 0 {
             println!("{}: {count} {counted}", kept.table.name);
         }

@@ -25,6 +25,13 @@ impl Error {
         OF_VALUES.contains(&self.code)
     }
 
+    /// Whether the node gave no answer, or is too busy or about to stop, so that another might do better.
+    pub(crate) fn is_the_nodes(&self) -> bool {
+        const TOO_MANY_QUERIES: i32 = 202;
+        const ABORTED: i32 = 236;
+        [NO_CODE, TOO_MANY_QUERIES, ABORTED].contains(&self.code)
+    }
+
     pub(super) fn new(address: &str, error: &clickhouse::error::Error) -> Self {
         if let clickhouse::error::Error::BadResponse(text) = error {
             let digits = text.strip_prefix("Code: ").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());

@@ -60,6 +60,11 @@ impl ClickHouse {
         &self.database
     }
 
+    /// Its address and its database, for people.
+    pub(crate) fn name(&self) -> String {
+        format!("{}/{}", self.address, self.database)
+    }
+
     pub(crate) async fn server(&self) -> Result<&Server, Error> {
         Ok(&self.tuned().await?.server)
     }
@@ -116,7 +121,18 @@ impl ClickHouse {
 
     /// Sends `block` as the data of `statement`. Tables that deduplicate do so by `token`.
     pub(crate) async fn insert(&self, statement: &str, block: Bytes, token: &str) -> Result<(), Error> {
-        let mut insert = (self.tuned().await?.insert.insert_formatted_with(statement))
+        self.insert_with(statement, block, token, &[]).await
+    }
+
+    pub(crate) async fn insert_with(
+        &self,
+        statement: &str,
+        block: Bytes,
+        token: &str,
+        settings: &[(&str, &str)],
+    ) -> Result<(), Error> {
+        let insert = self.tuned().await?.insert.insert_formatted_with(statement);
+        let mut insert = (settings.iter().fold(insert, |insert, (name, value)| insert.with_setting(*name, *value)))
             .with_setting("insert_deduplication_token", token)
             .with_timeouts(Some(INSERT_TIMEOUT), Some(INSERT_TIMEOUT));
         let sent = async {

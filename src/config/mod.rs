@@ -1,5 +1,6 @@
 //! The operator's file, `--config`: what the environment's variables cannot say.
 
+mod clusters;
 mod topics;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use anyhow::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub(crate) use self::clusters::{Cluster, Slice};
 pub(crate) use self::topics::{check_topics, topic};
 
 static CONFIG: OnceLock<Config> = OnceLock::new();
@@ -24,6 +26,9 @@ pub(crate) struct Config {
     /// Topics of the definitions, each with its name on the brokers.
     #[serde(default)]
     pub(crate) topics: BTreeMap<String, String>,
+    /// Where storage sets are kept, if not on the server that the variables name.
+    #[serde(skip)]
+    pub(crate) clusters: Vec<Cluster>,
 }
 
 /// Makes the file at `path` the process's configuration.

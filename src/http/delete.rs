@@ -22,8 +22,8 @@ pub(super) async fn delete(api: &Api, storage: &str, body: Bytes) -> Result<Resp
         api.datasets.writer(storage).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "storage", message))?;
     let (delete, dry_run) = runtime::offload(body.len(), move || parse(writer, &body)).await.map_err(refuse)?;
     // A task of its own, so that a client that leaves does not stop it between two tables.
-    let clickhouse = api.clickhouse.clone();
-    let outcome = tokio::spawn(async move { delete.run(&clickhouse, dry_run).await }).await;
+    let clusters = api.clusters.clone();
+    let outcome = tokio::spawn(async move { delete.run(&clusters.shards(writer.storage.set), dry_run).await }).await;
     let counts = outcome.map_err(|error| fail(error.to_string()))?.map_err(|error| match error {
         deletes::Error::Refused(message) => refuse(message),
         deletes::Error::ClickHouse(error) => fail(error.to_string()),

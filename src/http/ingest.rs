@@ -40,7 +40,7 @@ pub(super) async fn post(
     let size = body::stated_length(headers).filter(|_| encoding == Encoding::Plain).unwrap_or(MAX_BYTES).min(MAX_BYTES);
     let _turn = budget.acquire_many(size as u32).await;
     let body = Body::new(writer, body::read(stream, headers, MAX_BYTES).await?, encoding, on_invalid);
-    let counts = post::store(&api.clickhouse, body, key).await.map_err(refusal)?;
+    let counts = post::store(&api.clusters, body, key).await.map_err(refusal)?;
     Ok(super::json(StatusCode::OK, counts.into_bytes()))
 }
 

@@ -29,7 +29,7 @@ use self::endpoint::Endpoint;
 pub(crate) use self::error::ApiError;
 pub(crate) use self::remote::Remote;
 pub(crate) use self::server::{listen, serve};
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::query::{self, Queries, Route};
 use crate::replacements::Lease;
 use crate::runtime::Stop;
@@ -42,7 +42,7 @@ const COMPRESS_FROM: usize = 1024;
 
 pub(crate) struct Api {
     datasets: &'static Datasets,
-    clickhouse: Arc<ClickHouse>,
+    clusters: Arc<Clusters>,
     /// `None` where only the pages for monitoring are served.
     queries: Option<Queries>,
     /// The bodies of messages that may be in hand at once, if they are taken at all.
@@ -54,22 +54,22 @@ pub(crate) struct Api {
 impl Api {
     pub(crate) fn new(
         datasets: &'static Datasets,
-        clickhouse: Arc<ClickHouse>,
+        clusters: Arc<Clusters>,
         queries: Queries,
         ingests: bool,
         stop: Stop,
     ) -> Self {
         Self {
             datasets,
-            clickhouse,
+            clusters,
             queries: Some(queries),
             ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)),
             stop,
         }
     }
 
-    pub(crate) fn monitoring(datasets: &'static Datasets, clickhouse: Arc<ClickHouse>, stop: Stop) -> Self {
-        Self { datasets, clickhouse, queries: None, ingestion: None, stop }
+    pub(crate) fn monitoring(datasets: &'static Datasets, clusters: Arc<Clusters>, stop: Stop) -> Self {
+        Self { datasets, clusters, queries: None, ingestion: None, stop }
     }
 
     /// The flags that its queries read, if it answers any.
@@ -128,7 +128,7 @@ impl Api {
         match (endpoint, &self.queries) {
             (Endpoint::Health, _) => Ok(json(StatusCode::OK, br#"{"status": "ok"}"#.into())),
             (Endpoint::HealthEnvoy, _) => Ok(json(StatusCode::OK, b"{}".into())),
-            (Endpoint::Ready, _) => Ok(monitoring::ready(&self.clickhouse).await),
+            (Endpoint::Ready, _) => Ok(monitoring::ready(&self.clusters).await),
             (Endpoint::Metrics, _) => Ok(monitoring::metrics()),
             (_, None) => Err(endpoint::not_found(path)),
             (Endpoint::Query { dataset, language }, Some(queries)) => {

@@ -8,7 +8,7 @@ use warp::http::StatusCode;
 use warp::http::header::{CONTENT_TYPE, HeaderValue};
 use warp::reply::Response;
 
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::ingest::kafka;
 use crate::metrics;
 
@@ -21,13 +21,9 @@ pub(super) fn metrics() -> Response {
     response
 }
 
-pub(super) async fn ready(clickhouse: &ClickHouse) -> Response {
-    let problem = match tokio::time::timeout(PATIENCE, clickhouse.rows::<(u8,)>("SELECT 1")).await {
-        Ok(answer) => answer.err().map(|error| error.to_string()),
-        Err(_) => Some(format!("no answer within {PATIENCE:?}")),
-    };
+pub(super) async fn ready(clusters: &Clusters) -> Response {
     let mut down = BTreeMap::from_iter(kafka::problems());
-    down.extend(problem.map(|reason| ("clickhouse".to_owned(), reason)));
+    down.extend(clusters.problems(PATIENCE).await);
     let (status, body) = match down.is_empty() {
         true => (StatusCode::OK, json!({ "status": "ready" })),
         false => (StatusCode::SERVICE_UNAVAILABLE, json!({ "status": "unready", "down": down })),

@@ -28,11 +28,11 @@ pub(super) async fn stream(api: &Api, id: String, headers: &HeaderMap) -> Result
     let permit =
         LISTENERS.try_acquire().map_err(|_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate-limited", too_many))?;
     let unknown = || ApiError::new(StatusCode::NOT_FOUND, "subscription", format!("there is no subscription {id}"));
-    let record = Store(&api.clickhouse).find(&id).await.map_err(unavailable)?.ok_or_else(unknown)?;
+    let record = Store(api.clusters.home()).find(&id).await.map_err(unavailable)?.ok_or_else(unknown)?;
     let definition = record.definition(api.datasets)?;
     let after = super::text(headers, &HeaderName::from_static("last-event-id")).and_then(|id| id.parse().ok());
 
-    let ((sender, mut events), clickhouse, stop) = (mpsc::channel(1), api.clickhouse.clone(), api.stop.clone());
+    let ((sender, mut events), clickhouse, stop) = (mpsc::channel(1), api.clusters.home().clone(), api.stop.clone());
     tokio::spawn(async move {
         let _permit = permit;
         tokio::select! {

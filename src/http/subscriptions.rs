@@ -30,7 +30,7 @@ pub(super) async fn create(
         ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", format!("the body is not JSON: {error}"))
     })?;
     let (definition, replaced) = (Definition::parse(target, &request)?, queries.lease.snapshot());
-    let trial = evaluate_alone(api.datasets.catalog, &api.clickhouse, &definition, runtime::now(), replaced.flags());
+    let trial = evaluate_alone(api.datasets.catalog, &api.clusters, &definition, runtime::now(), replaced.flags());
     trial.await.map_err(|failure| match failure {
         Failure::Planning(error) => {
             query::invalid(&definition.query, &error.prefixed("`query`: ")).with_detail("field", "query")
@@ -43,13 +43,13 @@ pub(super) async fn create(
     })?;
     let record = Record::new(target, &request);
     let answer = json!({ "subscription_id": record.id }).to_string();
-    Store(&api.clickhouse).put(&[record]).await.map_err(unavailable)?;
+    Store(api.clusters.home()).put(&[record]).await.map_err(unavailable)?;
     Ok(super::json(StatusCode::ACCEPTED, answer.into_bytes()))
 }
 
 /// An unknown id is no error, as in Snuba. A known one can be deleted even if its entity is gone.
 pub(super) async fn delete(api: &Api, dataset: &str, entity: &str, id: &str) -> Result<Response, ApiError> {
-    let store = Store(&api.clickhouse);
+    let store = Store(api.clusters.home());
     match store.find(id).await.map_err(unavailable)?.filter(|record| record.entity == entity) {
         Some(mut record) => {
             record.deleted = true;
@@ -61,7 +61,7 @@ pub(super) async fn delete(api: &Api, dataset: &str, entity: &str, id: &str) -> 
 }
 
 pub(super) async fn list(api: &Api) -> Result<Vec<u8>, ApiError> {
-    let statuses = status::list(api.datasets, Store(&api.clickhouse)).await.map_err(unavailable)?;
+    let statuses = status::list(api.datasets, Store(api.clusters.home())).await.map_err(unavailable)?;
     Ok(runtime::blocking(move || json!({ "subscriptions": statuses }).to_string().into_bytes()).await)
 }
 

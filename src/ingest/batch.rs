@@ -4,27 +4,26 @@ use std::cell::Cell;
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use nitrox_decode::{Columns, Context, Decoder, Fate, Invalid};
+use nitrox_decode::{Columns, Context, Fate, Invalid};
 use nitrox_language::Arena;
 
 use super::message::mix;
-use super::sealed::{Block, Sealed};
+use super::sealed::Sealed;
 use super::set_aside::{self, SetAside};
+use super::slices::Slices;
 use super::{Counts, Extras, Message, Refused};
 use crate::{Writer, retention};
 
 /// Decoding reads no clock, so the same messages and the same `clock` give the same rows.
 pub(crate) struct Batch {
     writer: &'static Writer,
-    decoder: Box<dyn Decoder>,
+    slices: Slices,
     arena: Arena,
     replacements: SetAside,
     dead_letters: SetAside,
     /// The dead letters that are in `refused`.
     refusals: SetAside,
     counts: Counts,
-    /// The id of each message that made rows, and the number of rows up to its last.
-    makers: Vec<(u64, usize)>,
     digest: u64,
     received: Cell<Option<f64>>,
     retention_changed: Cell<bool>,
@@ -32,30 +31,35 @@ pub(crate) struct Batch {
     pub(crate) clock: i64,
     /// What an earlier try at storing the same messages found. They now count as invalid.
     pub(crate) refused: Refused,
+    /// The slice whose topics the messages are from, if it has its own. A message of another is invalid.
+    pub(crate) slice: Option<usize>,
 }
 
 impl Batch {
     pub(crate) fn new(writer: &'static Writer, clock: i64) -> Self {
         Self {
             writer,
-            decoder: (writer.new_decoder)(),
+            slices: Slices::new(writer),
             arena: Arena::default(),
             replacements: SetAside::default(),
             dead_letters: SetAside::default(),
             refusals: SetAside::default(),
             counts: Counts::default(),
-            makers: Vec::new(),
             digest: 0,
             received: Cell::default(),
             retention_changed: Cell::default(),
             clock,
             refused: Refused::default(),
+            slice: None,
         }
     }
 
     /// An invalid message adds nothing to the blocks.
     pub(crate) fn add<'m>(&mut self, message: &Message<'_>, extras: impl Fn() -> Extras<'m>) -> Result<Fate, Invalid> {
-        let decoded = self.decode(message, &extras);
+        let decoded = self.decode(message, &extras).and_then(|fate| match self.slices.turn_to_owner(self.slice)? {
+            true => self.decode(message, &extras),
+            false => Ok(fate),
+        });
         let outcome = match decoded {
             Err(_) => 0,
             Ok(Fate::Skipped) => 1,
@@ -65,13 +69,11 @@ impl Batch {
         self.digest = self.digest.wrapping_add(mix([message.id, outcome]));
 
         let refusal = self.refused.get(&message.id).map(Invalid::new);
-        let fate = refusal.map_or(decoded, Err).inspect_err(|_| {
-            self.decoder.visit(&mut |_, _, column| column.truncate(self.counts.rows));
-        })?;
+        let fate = refusal.map_or(decoded, Err).inspect_err(|_| self.slices.discard())?;
         self.counts.add(fate);
         match fate {
-            Fate::Rows(_) => {
-                self.makers.push((message.id, self.counts.rows));
+            Fate::Rows(rows) => {
+                self.slices.keep(message.id, rows);
                 self.counts.retention_changed += usize::from(self.retention_changed.get());
             }
             Fate::Replacement => self.replacements.push(self.clock, self.writer.storage.name, message, &extras(), ""),
@@ -89,7 +91,7 @@ impl Batch {
         let cx = Context { headers: &header, received: Some(&self.received), ..cx };
         let cx =
             Context { retention_ceiling: retention::ceiling(), retention_changed: Some(&self.retention_changed), ..cx };
-        let decoder = &mut self.decoder;
+        let decoder = self.slices.decoder();
         // Hooks are users' code, and one message must not stop a stream.
         let decoded = catch_unwind(AssertUnwindSafe(|| decoder.decode(&cx, message.payload)));
         decoded.unwrap_or_else(|_| Err(Invalid::new("a hook panicked")))
@@ -112,8 +114,8 @@ impl Batch {
 
     /// The size of the blocks so far. This visits every column, so it is not for every message.
     pub(crate) fn bytes(&mut self) -> usize {
-        let mut bytes = 0;
-        for columns in [&mut *self.decoder as &mut dyn Columns, &mut self.replacements, &mut self.dead_letters] {
+        let mut bytes = self.slices.bytes();
+        for columns in [&mut self.replacements, &mut self.dead_letters] {
             columns.visit(&mut |_, _, column| bytes += column.bytes());
         }
         bytes
@@ -125,10 +127,10 @@ impl Batch {
         let letters = |letters: &mut SetAside| letters.take(&set_aside::DEAD_LETTERS);
         Sealed {
             refusals: letters(&mut self.refusals),
-            rows: Block::take(self.writer.storage.table.name, &mut *self.decoder, counts.rows),
+            storage: self.writer.storage,
+            rows: self.slices.take(),
             replacements: self.replacements.take(&set_aside::REPLACEMENTS),
             dead_letters: letters(&mut self.dead_letters),
-            makers: take(&mut self.makers),
             refused: take(&mut self.refused),
             digest: take(&mut self.digest),
             counts,

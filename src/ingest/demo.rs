@@ -14,7 +14,7 @@ use nitrox_language::time;
 
 use super::ticket::new_token;
 use super::{Batch, Extras, Message, Outcome};
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::{Datasets, runtime};
 
 const HOUR: i64 = 3600;
@@ -22,7 +22,7 @@ const DAY: i64 = 24 * HOUR;
 const SECONDS_BETWEEN_MESSAGES: usize = 15;
 
 /// Stores messages for the part of the last day that no earlier run on `folder` has covered.
-pub(crate) async fn load(datasets: &Datasets, clickhouse: &ClickHouse, folder: &Path) -> Result<()> {
+pub(crate) async fn load(datasets: &Datasets, clusters: &Clusters, folder: &Path) -> Result<()> {
     let (marker, now) = (folder.join("demo-until"), runtime::now());
     let covered = fs::read_to_string(&marker).ok().and_then(|text| text.parse().ok()).unwrap_or(0);
     if now - covered < HOUR {
@@ -46,7 +46,7 @@ pub(crate) async fn load(datasets: &Datasets, clickhouse: &ClickHouse, folder: &
                 anyhow!("demo message {} of `{}` is invalid: {invalid}", index + 1, writer.storage.name)
             })?;
         }
-        if let Outcome::Refused(refused) = batch.seal().store(clickhouse, &new_token()).await? {
+        if let Outcome::Refused(refused) = batch.seal().store(clusters, &new_token()).await? {
             bail!("a demo message of `{}`: {}", writer.storage.name, refused.into_values().next().unwrap_or_default());
         }
     }

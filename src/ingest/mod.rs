@@ -12,6 +12,7 @@ pub(crate) mod post;
 mod probe;
 mod sealed;
 mod set_aside;
+mod slices;
 mod ticket;
 
 use nitrox_planner::catalog::Table;

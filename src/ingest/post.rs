@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::lines::{Body, Error, OnInvalid};
 use super::ticket::{Ticket, new_token};
 use super::{Counts, Outcome, Refused, Sealed, Stored};
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::runtime;
 
 const COLUMNS: [TableColumn<'static>; 5] = [
@@ -30,8 +30,8 @@ pub(super) static POSTS: Table<'static> =
     Table { ttl: Some(Expr::Call(&EXPIRY)), ..Table::new("nitrox_posts", &COLUMNS, &[Expr::Column("key")]) };
 
 /// Returns the counts, in JSON.
-pub(crate) async fn store(clickhouse: &ClickHouse, body: Body, key: Option<&[u8]>) -> Result<String, Error> {
-    let post = Post { clickhouse, body };
+pub(crate) async fn store(clusters: &Clusters, body: Body, key: Option<&[u8]>) -> Result<String, Error> {
+    let post = Post { clusters, body };
     let (counts, stored) = match key {
         Some(key) => return post.store_once(&post.identify(key).await).await,
         None => {
@@ -44,7 +44,7 @@ pub(crate) async fn store(clickhouse: &ClickHouse, body: Body, key: Option<&[u8]
 }
 
 struct Post<'a> {
-    clickhouse: &'a ClickHouse,
+    clusters: &'a Clusters,
     body: Body,
 }
 
@@ -56,7 +56,7 @@ impl Post<'_> {
 
     async fn send(&self, mut sealed: Sealed, clock: i64, token: &str) -> Result<(Counts, Stored), Error> {
         loop {
-            match sealed.store(self.clickhouse, token).await? {
+            match sealed.store(self.clusters, token).await? {
                 Outcome::Stored(stored) => return Ok((sealed.counts, stored)),
                 Outcome::Refused(refused) => sealed = self.decode(clock, refused).await?,
             }
@@ -76,7 +76,7 @@ impl Post<'_> {
         loop {
             let mut last = Printer::new("SELECT round, ticket, answer FROM ");
             last.name(POSTS.name).sql(" WHERE key = ").string(key).sql(" ORDER BY answer DESC, round DESC LIMIT 1");
-            let last = self.clickhouse.rows::<(u32, String, String)>(&last.finish()).await?.pop();
+            let last = self.clusters.home().rows::<(u32, String, String)>(&last.finish()).await?.pop();
             let last = match last {
                 Some((_, _, answer)) if !answer.is_empty() => return Ok(answer),
                 last => {
@@ -84,7 +84,7 @@ impl Post<'_> {
                 }
             };
 
-            let epoch = self.clickhouse.epoch().await?;
+            let epoch = self.clusters.epoch(writer.storage.set, None).await?;
             // Two posts that arrive together each make a ticket, and must agree on its token.
             let fresh =
                 |round| (round, Ticket::new(writer, runtime::now(), epoch).with_token(format!("{key}-{round}")));
@@ -101,7 +101,7 @@ impl Post<'_> {
             let sealed = self.decode(ticket.clock, Refused::default()).await?;
             self.record(key, round, &ticket, "").await?;
             let (counts, stored) = self.send(sealed, ticket.clock, &ticket.token).await?;
-            if ticket.check(writer, self.clickhouse.epoch().await?).is_ok() {
+            if ticket.check(writer, self.clusters.epoch(writer.storage.set, None).await?).is_ok() {
                 let answer = json!(counts).to_string();
                 self.record(key, round, &ticket, &answer).await?;
                 counts.publish(writer, &stored);
@@ -113,6 +113,6 @@ impl Post<'_> {
     async fn record(&self, key: &str, round: u32, ticket: &Ticket, answer: &str) -> Result<(), Error> {
         let statement = Printer::new("INSERT INTO ").name(POSTS.name).sql(" FORMAT JSONCompactEachRow").finish();
         let row = json!([key, runtime::now(), round, json!(ticket).to_string(), answer]).to_string();
-        Ok(self.clickhouse.insert(&statement, Bytes::from(row), &new_token()).await?)
+        Ok(self.clusters.home().insert(&statement, Bytes::from(row), &new_token()).await?)
     }
 }

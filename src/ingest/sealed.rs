@@ -4,24 +4,33 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 use nitrox_decode::{Columns, write_block};
+use nitrox_planner::catalog::Storage;
 use nitrox_planner::sql::Printer;
 
 use super::{Counts, probe};
-use crate::clickhouse::{self, ClickHouse};
+use crate::clickhouse;
+use crate::clusters::{Cluster, Clusters};
 
 /// Why ClickHouse will not take the rows of some messages, by their ids.
 pub(crate) type Refused = HashMap<u64, String>;
 
 pub(crate) struct Sealed {
+    pub(super) storage: &'static Storage<'static>,
     pub(super) refusals: Block,
-    pub(super) rows: Block,
+    /// Of each slice.
+    pub(super) rows: Vec<Rows>,
     pub(super) replacements: Block,
     pub(super) dead_letters: Block,
-    pub(super) makers: Vec<(u64, usize)>,
     pub(super) refused: Refused,
     /// Stands for which messages these are and what each decoded to, in any order.
     pub(super) digest: u64,
     pub(crate) counts: Counts,
+}
+
+pub(super) struct Rows {
+    pub(super) block: Block,
+    /// The id of each message that made some, and the number of rows up to its last.
+    pub(super) makers: Vec<(u64, usize)>,
 }
 
 /// Proof that all of a batch is in ClickHouse. Offsets are committed and requests answered with it.
@@ -36,29 +45,37 @@ pub(crate) enum Outcome {
 
 impl Sealed {
     /// Tables drop what they have already taken under `token`, and keep equal rows under another.
-    pub(crate) async fn store(&mut self, clickhouse: &ClickHouse, token: &str) -> Result<Outcome, clickhouse::Error> {
+    pub(crate) async fn store(&mut self, clusters: &Clusters, token: &str) -> Result<Outcome, clickhouse::Error> {
+        let home = clusters.home_cluster();
         // Once the other rows have used up the token, no later try could tell that these are missing.
-        self.refusals.send(clickhouse, &format!("{token}-refused-{}", self.refusals.rows)).await?;
-        match self.rows.send(clickhouse, token).await {
-            Err(error) if error.may_be_about_rows() => return self.find_refused(clickhouse, error).await,
-            sent => sent?,
+        self.refusals.send(home, self.refusals.table, &format!("{token}-refused-{}", self.refusals.rows)).await?;
+        for (rows, cluster) in self.rows.iter_mut().zip(clusters.holding(self.storage.set)) {
+            match rows.block.send(cluster, cluster.name_of(&self.storage.table), token).await {
+                Err(error) if error.may_be_about_rows() => {
+                    return rows.find_refused(cluster, &self.refused, error).await;
+                }
+                sent => sent?,
+            }
         }
         // A replacement is never stored before the rows that it is about.
-        self.replacements.send(clickhouse, token).await?;
-        self.dead_letters.send(clickhouse, token).await?;
+        self.replacements.send(home, self.replacements.table, token).await?;
+        self.dead_letters.send(home, self.dead_letters.table, token).await?;
         Ok(Outcome::Stored(Stored(())))
     }
+}
 
+impl Rows {
     async fn find_refused(
         &self,
-        clickhouse: &ClickHouse,
+        cluster: &Cluster,
+        earlier: &Refused,
         error: clickhouse::Error,
     ) -> Result<Outcome, clickhouse::Error> {
-        let rows = probe::refused_rows(clickhouse, &self.rows).await?;
+        let rows = probe::refused_rows(cluster.shards[0].writer(), &self.block).await?;
         if rows.is_empty() {
             return Err(error);
         }
-        let mut refused = self.refused.clone();
+        let mut refused = earlier.clone();
         for (row, error) in rows {
             let maker = self.makers.get(self.makers.partition_point(|(_, end)| *end <= row));
             refused.extend(maker.map(|(id, _)| (*id, format!("ClickHouse refuses the row: {error}"))));
@@ -92,10 +109,10 @@ impl Block {
         out
     }
 
-    async fn send(&mut self, clickhouse: &ClickHouse, token: &str) -> Result<(), clickhouse::Error> {
+    async fn send(&mut self, cluster: &Cluster, table: &str, token: &str) -> Result<(), clickhouse::Error> {
         if self.rows > 0 && self.confirmed.as_deref() != Some(token) {
-            let statement = self.insert_into(self.table).sql("FORMAT Native").finish();
-            clickhouse.insert(&statement, self.bytes.clone(), token).await?;
+            let statement = self.insert_into(table).sql("FORMAT Native").finish();
+            cluster.insert(&statement, self.bytes.clone(), token).await?;
             self.confirmed = Some(token.to_owned());
         }
         Ok(())

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use nitrox_planner::{Piece, Split};
 
 use super::{Planned, rows};
-use crate::clickhouse::{self, ClickHouse, Error};
+use crate::clickhouse::{self, Error};
+use crate::clusters::Reader;
 use crate::runtime;
 
 /// ClickHouse's code for a query that would read more than `max_rows_to_read`. It tells that from its
@@ -28,11 +29,7 @@ impl Results {
     }
 }
 
-pub(super) async fn run(
-    clickhouse: &ClickHouse,
-    query: &Arc<Planned>,
-    split_above_rows: u64,
-) -> Result<Results, Error> {
+pub(super) async fn run(clickhouse: Reader<'_>, query: &Arc<Planned>, split_above_rows: u64) -> Result<Results, Error> {
     let whole = |result, split| Results { parts: vec![result], skip: 0, split };
     let Some(split) = query.plan.split else {
         return clickhouse.query(&query.plan.sql, &query.settings).await.map(|result| whole(result, None));
@@ -63,7 +60,7 @@ pub(super) async fn run(
     clickhouse.in_time(walk).await
 }
 
-async fn run_piece(clickhouse: &ClickHouse, query: &Arc<Planned>, piece: Piece) -> Result<Vec<u8>, Error> {
+async fn run_piece(clickhouse: Reader<'_>, query: &Arc<Planned>, piece: Piece) -> Result<Vec<u8>, Error> {
     let planned = query.clone();
     let sql = runtime::offload(query.request.bytes(), move || planned.sql_of(piece)).await;
     clickhouse.query(&sql.map_err(|error| Error::unreadable(&error))?, &query.settings).await

@@ -22,7 +22,8 @@ use self::request::Request;
 pub(crate) use self::request::{Language, Route};
 pub(crate) use self::rows::by_key;
 use self::timing::Timing;
-use crate::clickhouse::{ClickHouse, RUNTIME_FILTERS};
+use crate::clickhouse::RUNTIME_FILTERS;
+use crate::clusters::Clusters;
 use crate::http::ApiError;
 use crate::replacements::{Lease, Snapshot};
 use crate::{Datasets, runtime};
@@ -42,7 +43,7 @@ pub(crate) struct Options {
 /// Answers queries.
 pub(crate) struct Queries {
     datasets: &'static Datasets,
-    clickhouse: Arc<ClickHouse>,
+    clusters: Arc<Clusters>,
     options: Options,
     log: Option<Arc<Log>>,
     pub(crate) lease: Arc<Lease>,
@@ -63,11 +64,11 @@ struct Planned {
 impl Queries {
     pub(crate) fn new(
         datasets: &'static Datasets,
-        clickhouse: Arc<ClickHouse>,
+        clusters: Arc<Clusters>,
         options: Options,
         log: Option<Arc<Log>>,
     ) -> Self {
-        Self { datasets, lease: Arc::new(Lease::new(datasets, clickhouse.clone())), clickhouse, options, log }
+        Self { datasets, lease: Arc::new(Lease::new(datasets, clusters.home().clone())), clusters, options, log }
     }
 
     pub(crate) async fn answer(&self, route: Route, body: Bytes) -> Result<Vec<u8>, ApiError> {
@@ -99,7 +100,8 @@ impl Queries {
             return Ok(response::dry_run(&query, &timing));
         }
 
-        let results = execute::run(&self.clickhouse, &query, self.options.split_above_rows).await;
+        let reader = self.clusters.reader(&query.plan, query.request.flag("consistent"));
+        let results = execute::run(reader, &query, self.options.split_above_rows).await;
         timing.mark("execute");
         let planned = query.clone();
         let (answer, outcome) = runtime::offload(results.as_ref().map_or(0, execute::Results::bytes), move || {

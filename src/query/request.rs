@@ -133,6 +133,7 @@ impl Request {
             disabled: &self.disabled,
             piece: None,
             flags,
+            places: crate::clusters::places(),
         }
     }
 

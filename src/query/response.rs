@@ -81,7 +81,7 @@ fn debugging(query: &Planned, figures: Vec<(&str, Value)>) -> [(&'static str, Va
 
 pub(super) fn stats(query: &Planned) -> Value {
     let reads = &query.plan.reads;
-    let mut tables: Vec<_> = reads.iter().map(|read| query.catalog.storages[read.storage].table.name).collect();
+    let mut tables: Vec<_> = reads.iter().map(|read| read.table(query.catalog)).collect();
     tables.sort_unstable();
     tables.dedup();
     let mut stats = json!({

@@ -9,11 +9,12 @@ use nitrox_planner::catalog::Storage;
 use tracing::{debug, warn};
 use uuid::Uuid;
 
-use super::flag::{Flag, Stage};
+use super::flag::{Flag, Stage, partition_key};
 use super::journal::Journal;
 use super::rewrite::{self, Rewrite};
-use super::{Replacer, lease};
-use crate::clickhouse::Error;
+use super::{Replacer, fence, lease};
+use crate::clickhouse::{ClickHouse, Error};
+use crate::clusters::Shard;
 use crate::metrics::Counter;
 use crate::runtime;
 
@@ -24,7 +25,7 @@ const BUSY: i32 = 216;
 const WHILE_BUSY: Duration = Duration::from_millis(250);
 
 /// Applies as many messages as one wait for the leases is shared by.
-pub(super) async fn pending(journal: Journal<'_>, replacer: &'static Replacer) -> Result<(), Error> {
+pub(super) async fn pending(journal: Journal<'_>, shards: &[&Shard], replacer: &'static Replacer) -> Result<(), Error> {
     let (messages, storage) = (journal.pending().await?, journal.storage);
     if messages.is_empty() {
         return Ok(());
@@ -38,9 +39,13 @@ pub(super) async fn pending(journal: Journal<'_>, replacer: &'static Replacer) -
         lease::outlast().await;
     }
     for (mut flag, rewrite) in steps {
-        if let Some(Rewrite { mut insert, unmerged }) = rewrite {
-            run_alone(journal, &journal.print_is_pending(insert.sql(" AND "), &flag.id).finish()).await?;
-            flag.unmerged = journal.clickhouse.scan::<(String, i64)>(&unmerged).await?.into_iter().collect();
+        for (number, shard) in shards.iter().enumerate() {
+            let (Some(Rewrite { insert, unmerged }), node) = (&rewrite, shard.writer()) else { break };
+            shard.catch_up(node, storage.table.name).await?;
+            run_alone(node, storage, &fence::guard(journal, node, insert.clone(), &flag.id)).await?;
+            fence::close(journal, node, &flag.id).await?;
+            let found = node.scan::<(String, i64)>(unmerged).await?;
+            flag.unmerged.extend(found.iter().map(|(partition, block)| (partition_key(number, partition), *block)));
         }
         flag.stage = Stage::Applied;
         journal.write([&flag]).await?;
@@ -65,15 +70,15 @@ fn read(storage: &Storage<'_>, replacer: &Replacer, id: String, payload: &[u8]) 
 
 /// ClickHouse runs one statement at a time under an id, and `insert` does nothing once its message is
 /// applied. So neither another replacer nor a statement that outlived its replacer can undo a later change.
-async fn run_alone(journal: Journal<'_>, insert: &str) -> Result<(), Error> {
-    let id = format!("nitrox-replace-{}-{}", journal.clickhouse.database(), journal.storage.name);
+async fn run_alone(node: &ClickHouse, storage: &Storage<'_>, insert: &str) -> Result<(), Error> {
+    let id = format!("nitrox-replace-{}-{}", node.database(), storage.name);
     // Each attempt may insert other rows, so each has a token of its own.
     let token = Uuid::new_v4().to_string();
     let own = [("query_id", &*id), ("insert_deduplication_token", &token), ("max_threads", "1")];
-    let of_reads = journal.storage.query_settings.iter().filter(|(name, _)| *name != "max_execution_time");
+    let of_reads = storage.query_settings.iter().filter(|(name, _)| *name != "max_execution_time");
     let settings: Vec<_> = of_reads.copied().chain(own).collect();
     loop {
-        match journal.clickhouse.execute_long(insert, &settings).await {
+        match node.execute_long(insert, &settings).await {
             Err(error) if error.code == BUSY => tokio::time::sleep(WHILE_BUSY).await,
             outcome => return outcome,
         }

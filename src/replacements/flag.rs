@@ -31,6 +31,7 @@ pub(super) struct Flag {
     /// The value that new rows get in the `retire` column.
     pub(super) assigns: Option<u64>,
     /// The partitions that may hold old rows, each with a block number that is no lower than the new rows'.
+    /// They are named by [`partition_key`].
     pub(super) unmerged: BTreeMap<String, i64>,
     /// Why it was refused.
     pub(super) reason: String,
@@ -44,6 +45,11 @@ impl Flag {
     pub(super) fn revives(&self, earlier: &Self) -> bool {
         self.tenant == earlier.tenant && self.assigns.is_some_and(|value| earlier.retires.contains(&value))
     }
+}
+
+/// Names a partition of one of the storage's shards.
+pub(super) fn partition_key(shard: usize, partition: &str) -> String {
+    if shard == 0 { partition.to_owned() } else { format!("{shard}/{partition}") }
 }
 
 /// `flags` are in the order of their replacements.

@@ -31,7 +31,11 @@ const COLUMNS: [TableColumn<'static>; 10] = [
     filled_by("since", Type::DateTime(None), &Call { name: "now", parameters: None, args: &[] }),
 ];
 
-const fn filled_by(name: &'static str, ty: Type<'static>, call: &'static Call<'static>) -> TableColumn<'static> {
+pub(super) const fn filled_by(
+    name: &'static str,
+    ty: Type<'static>,
+    call: &'static Call<'static>,
+) -> TableColumn<'static> {
     TableColumn { computed: Some(Computed::Default(Expr::Call(call))), ..TableColumn::new(name, ty) }
 }
 

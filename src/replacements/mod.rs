@@ -6,6 +6,7 @@
 //! old versions away (`settle`). All of this is kept in ClickHouse, so any step can be cut short.
 
 mod apply;
+mod fence;
 mod flag;
 mod journal;
 mod lease;
@@ -22,7 +23,7 @@ use self::journal::Journal;
 pub(crate) use self::journal::{FLAGS, JOURNAL_COLUMNS};
 pub(crate) use self::lease::{Lease, Snapshot};
 use crate::chore;
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::runtime::Stop;
 
 /// How often the journal is read.
@@ -51,15 +52,19 @@ pub(crate) async fn run(
     storage: &'static Storage<'static>,
     replacer: &'static Replacer,
     options: Options,
-    clickhouse: Arc<ClickHouse>,
+    clusters: Arc<Clusters>,
     stop: Stop,
 ) -> anyhow::Result<()> {
-    let journal = Journal { clickhouse: &clickhouse, storage };
+    let (journal, shards) = (Journal { clickhouse: clusters.home(), storage }, clusters.shards(storage.set));
     let [applying, settling] =
         ["applying", "settling"].map(|doing| format!("{doing} replacements of `{}`", storage.name));
     tokio::join!(
-        chore::repeat(&applying, POLL, &stop, || apply::pending(journal, replacer)),
-        chore::repeat(&settling, SETTLE_EVERY, &stop, || settle::merged(journal, options.merge_replaced_after)),
+        chore::repeat(&applying, POLL, &stop, || apply::pending(journal, &shards, replacer)),
+        chore::repeat(&settling, SETTLE_EVERY, &stop, || settle::merged(
+            journal,
+            &shards,
+            options.merge_replaced_after
+        )),
     );
     Ok(())
 }

@@ -8,7 +8,8 @@ use nitrox_language::Arena;
 use tracing::info;
 
 use super::{Kept, cleanup};
-use crate::clickhouse::{ClickHouse, Error};
+use crate::clickhouse::Error;
+use crate::clusters::Clusters;
 use crate::metrics::Counter;
 use crate::runtime::Stop;
 use crate::{chore, config, runtime};
@@ -52,16 +53,17 @@ pub(crate) fn ceiling() -> Option<u16> {
 
 /// Deletes the events of `tables` that are past the ceiling, now and then, until `stop`. Those are rows with
 /// a fixed TTL or none, and rows that were stored under a higher ceiling.
-pub(crate) async fn enforce(tables: Vec<Kept>, clickhouse: Arc<ClickHouse>, stop: Stop) -> anyhow::Result<()> {
-    chore::repeat("enforcing the retention ceiling", SWEEP_EVERY, &stop, || sweep(&tables, &clickhouse)).await;
+pub(crate) async fn enforce(tables: Vec<Kept>, clusters: Arc<Clusters>, stop: Stop) -> anyhow::Result<()> {
+    chore::repeat("enforcing the retention ceiling", SWEEP_EVERY, &stop, || sweep(&tables, &clusters)).await;
     Ok(())
 }
 
-async fn sweep(tables: &[Kept], clickhouse: &ClickHouse) -> Result<(), Error> {
+async fn sweep(tables: &[Kept], clusters: &Clusters) -> Result<(), Error> {
     let mut outcome = Ok(());
-    for &kept in tables {
+    let on_each_shard = |kept: &Kept| clusters.shards(kept.set).into_iter().zip(std::iter::repeat(*kept));
+    for (shard, kept) in tables.iter().flat_map(on_each_shard).collect::<Vec<_>>() {
         let Some(purge) = cleanup::Purge::past_ceiling(&Arena::default(), kept, runtime::now()) else { continue };
-        match purge.run(clickhouse, false).await {
+        match purge.run(shard.writer(), false).await {
             Ok(0) => {}
             Ok(rows) => {
                 SWEPT.add(&[("table", kept.table.name)], rows);

@@ -16,6 +16,7 @@ pub(crate) use self::ceiling::{Ceiling, ceiling, enforce};
 pub(crate) use self::cleanup::cleanup;
 pub(crate) use self::optimize::{merge_partition, optimize};
 pub(crate) use self::report::report;
+use crate::clusters::OWN_SET;
 use crate::ingest::DEAD_LETTERS;
 use crate::{Datasets, Writer};
 
@@ -24,6 +25,7 @@ use crate::{Datasets, Writer};
 pub(crate) struct Kept {
     /// Its storage's name, or for one of the engine's tables its own.
     pub(crate) name: &'static str,
+    pub(crate) set: &'static str,
     pub(crate) table: &'static Table<'static>,
     /// The column that gives a row's age: the first time in its TTL or, failing that, in its keys.
     time: Option<&'static str>,
@@ -36,19 +38,21 @@ impl Kept {
     pub(crate) fn all(datasets: &Datasets) -> Vec<Self> {
         let rollups = datasets.catalog.storages.iter().filter(|storage| storage.rollup.is_some());
         let mut all = Self::written_by(&datasets.writers.iter().collect::<Vec<_>>());
-        all.extend(rollups.map(|storage| Self::new(storage.name, &storage.table, false)));
+        all.extend(rollups.map(|storage| Self::new(storage.name, storage.set, &storage.table, false)));
         all.sort_by_key(|kept| kept.table.name);
         all
     }
 
     /// Those that the messages of `writers` end in.
     pub(crate) fn written_by(writers: &[&Writer]) -> Vec<Self> {
-        let own = |writer: &&Writer| Self::new(writer.storage.name, &writer.storage.table, !writer.outlives_ceiling);
-        writers.iter().map(own).chain([Self::new(DEAD_LETTERS.name, &DEAD_LETTERS, true)]).collect()
+        let own = |writer: &&Writer| {
+            Self::new(writer.storage.name, writer.storage.set, &writer.storage.table, !writer.outlives_ceiling)
+        };
+        writers.iter().map(own).chain([Self::new(DEAD_LETTERS.name, OWN_SET, &DEAD_LETTERS, true)]).collect()
     }
 
-    fn new(name: &'static str, table: &'static Table<'static>, has_events: bool) -> Self {
-        let kept = Self { name, table, time: None, has_events };
+    fn new(name: &'static str, set: &'static str, table: &'static Table<'static>, has_events: bool) -> Self {
+        let kept = Self { name, set, table, time: None, has_events };
         let mut exprs = table.ttl.iter().chain(table.partition_by).chain(table.order_by);
         Self { time: exprs.find_map(|expr| expr.find(&|node| kept.is_time(node))?.column()), ..kept }
     }

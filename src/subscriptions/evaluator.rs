@@ -8,7 +8,8 @@ use nitrox_planner::catalog::Catalog;
 use nitrox_planner::{Context, Flags, Plan};
 
 use super::Definition;
-use crate::clickhouse::{self, ClickHouse};
+use crate::clickhouse;
+use crate::clusters::{self, Clusters};
 use crate::metrics::Counter;
 use crate::replacements::Snapshot;
 use crate::{query, runtime};
@@ -43,7 +44,7 @@ pub(crate) enum Failure {
 /// What the queries of windows that fell due together share.
 pub(super) struct Evaluator {
     pub(super) catalog: &'static Catalog<'static>,
-    pub(super) clickhouse: Arc<ClickHouse>,
+    pub(super) clusters: Arc<Clusters>,
     pub(super) replaced: Snapshot,
     pub(super) now: i64,
 }
@@ -51,13 +52,13 @@ pub(super) struct Evaluator {
 /// The text of an object with `data` and `meta`, for the window that ends at `end`.
 pub(crate) async fn evaluate_alone(
     catalog: &Catalog<'static>,
-    clickhouse: &ClickHouse,
+    clusters: &Clusters,
     definition: &Definition,
     end: i64,
     flags: Flags<'_>,
 ) -> Result<String, Failure> {
     let plan = definition.alone(catalog, end, flags).map_err(Failure::Planning)?;
-    let mut results = fetch(catalog, clickhouse, definition, &plan.sql, &plan).await?;
+    let mut results = fetch(catalog, clusters, definition, &plan.sql, &plan).await?;
     Ok(results.remove(&Vec::new()).unwrap_or_default())
 }
 
@@ -68,7 +69,17 @@ impl Definition {
 
     fn context<'a>(&self, now: i64, flags: Flags<'a>) -> Context<'a> {
         let dataset = self.target.dataset;
-        Context { dataset, now, referrer: REFERRER, consistent: true, turbo: false, disabled: &[], piece: None, flags }
+        Context {
+            dataset,
+            now,
+            referrer: REFERRER,
+            consistent: true,
+            turbo: false,
+            disabled: &[],
+            piece: None,
+            flags,
+            places: clusters::places(),
+        }
     }
 }
 
@@ -80,8 +91,8 @@ impl Evaluator {
             let blank = || task.definition.run(task.end).blank(self.catalog, self.context(&task)).ok()?;
             match (largest >= SMALLEST_GROUP).then(blank).flatten() {
                 // The statement says nothing of how a result names its columns and spells its values.
-                Some(Plan { sql, columns, .. }) => {
-                    groups.entry((sql, columns, task.definition.target.dataset.name)).or_default().push(task);
+                Some(Plan { sql, columns, cluster, .. }) => {
+                    groups.entry((sql, columns, cluster, task.definition.target.dataset.name)).or_default().push(task);
                 }
                 None => lone.push(task),
             }
@@ -101,7 +112,7 @@ impl Evaluator {
     }
 
     pub(super) async fn alone(&self, task: &Task) -> Result<String, Failure> {
-        evaluate_alone(self.catalog, &self.clickhouse, &task.definition, task.end, self.replaced.flags()).await
+        evaluate_alone(self.catalog, &self.clusters, &task.definition, task.end, self.replaced.flags()).await
     }
 
     /// The result of each task, in order.
@@ -111,7 +122,7 @@ impl Evaluator {
         let plan = first.definition.run(first.end).together(self.catalog, self.context(first), &tenants);
         let plan = plan.map_err(Failure::Planning)?;
         // This also fails where the query is valid only because the tenant has joined its `BY`.
-        let fetch = |sql| fetch(self.catalog, &self.clickhouse, &first.definition, sql, &plan);
+        let fetch = |sql| fetch(self.catalog, &self.clusters, &first.definition, sql, &plan);
         let empty = fetch(blank).await?.remove(&Vec::new()).unwrap_or_default();
         let results = fetch(&plan.sql).await?;
         if let Some(stranger) = results.keys().find(|tenant| !tenants.contains(&&tenant[..])) {
@@ -129,13 +140,17 @@ impl Evaluator {
 /// Runs `sql`, which reads what `plan` does. The results are by the values that follow the plan's columns.
 async fn fetch(
     catalog: &Catalog<'static>,
-    clickhouse: &ClickHouse,
+    clusters: &Clusters,
     definition: &Definition,
     sql: &str,
     plan: &Plan,
 ) -> Result<HashMap<Vec<String>, String>, Failure> {
     QUERIES.add(&[("entity", definition.target.entity.name)], 1);
-    let body = clickhouse.query(sql, &query::settings(catalog, plan, true)).await.map_err(Failure::ClickHouse)?;
+    let body = clusters
+        .reader(plan, true)
+        .query(sql, &query::settings(catalog, plan, true))
+        .await
+        .map_err(Failure::ClickHouse)?;
     let (names, bare_non_finite) = (plan.columns.clone(), definition.target.dataset.bare_non_finite);
     let render = move |body: Vec<u8>| {
         query::by_key(&body, &names, bare_non_finite).map_err(|error| clickhouse::Error::unreadable(&error))

@@ -28,7 +28,7 @@ pub(crate) use self::evaluator::{Failure, evaluate_alone};
 use self::scheduler::Scheduler;
 pub(crate) use self::source::Streams;
 use self::store::Store;
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::runtime::Stop;
 use crate::{Datasets, chore};
 
@@ -56,7 +56,7 @@ pub(crate) fn spawn(
     datasets: &'static Datasets,
     targets: Vec<(Target, Streams)>,
     options: &Options,
-    clickhouse: &Arc<ClickHouse>,
+    clusters: &Arc<Clusters>,
     stop: &Stop,
 ) {
     if targets.is_empty() {
@@ -64,10 +64,10 @@ pub(crate) fn spawn(
     }
     let versions = watch::Sender::default();
     for (target, streams) in targets {
-        let scheduler = Scheduler::new(datasets, target, streams, options.clone(), clickhouse.clone(), stop.clone());
+        let scheduler = Scheduler::new(datasets, target, streams, options.clone(), clusters.clone(), stop.clone());
         tasks.spawn(scheduler.run(versions.subscribe()));
     }
-    let (clickhouse, stop) = (clickhouse.clone(), stop.clone());
+    let (clickhouse, stop) = (clusters.home().clone(), stop.clone());
     tasks.spawn(async move {
         let read = || async { Store(&clickhouse).versions().await.map(|read| drop(versions.send_replace(read))) };
         chore::repeat("reading the subscriptions", POLL, &stop, read).await;

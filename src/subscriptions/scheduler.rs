@@ -19,7 +19,8 @@ use super::store::{Answer, Heartbeat, Store, Versions};
 use super::watermark::Progress;
 use super::{Definition, Options, POLL, Target};
 use crate::Datasets;
-use crate::clickhouse::{ClickHouse, Error};
+use crate::clickhouse::Error;
+use crate::clusters::Clusters;
 use crate::ingest::kafka::Standing;
 use crate::metrics::{Counter, Gauge};
 use crate::replacements::Lease;
@@ -55,7 +56,7 @@ pub(super) struct Scheduler {
     target: Target,
     streams: Streams,
     options: Options,
-    clickhouse: Arc<ClickHouse>,
+    clusters: Arc<Clusters>,
     stop: Stop,
     lease: Lease,
     source: Option<Source>,
@@ -73,7 +74,7 @@ impl Scheduler {
         target: Target,
         streams: Streams,
         options: Options,
-        clickhouse: Arc<ClickHouse>,
+        clusters: Arc<Clusters>,
         stop: Stop,
     ) -> Self {
         Self {
@@ -82,8 +83,8 @@ impl Scheduler {
             streams,
             pool: Pool::new(&options),
             options,
-            lease: Lease::new(datasets, clickhouse.clone()),
-            clickhouse,
+            lease: Lease::new(datasets, clusters.home().clone()),
+            clusters,
             stop,
             source: None,
             entries: BTreeMap::new(),
@@ -158,7 +159,7 @@ impl Scheduler {
         if self.loaded == Some(version) {
             return Ok(());
         }
-        let listed = Store(&self.clickhouse).list(Some(self.target.entity.name)).await?;
+        let listed = Store(self.clusters.home()).list(Some(self.target.entity.name)).await?;
         let (datasets, mut old) = (self.datasets, std::mem::take(&mut self.entries));
         let entries = listed.into_iter().filter_map(move |(record, state)| {
             let definition = Arc::new(record.definition(datasets).ok()?);
@@ -188,8 +189,8 @@ impl Scheduler {
         }
         if !tasks.is_empty() || !retries.is_empty() {
             self.lease.renew().await?;
-            let (catalog, clickhouse) = (self.datasets.catalog, self.clickhouse.clone());
-            let evaluator = Evaluator { catalog, clickhouse, replaced: self.lease.snapshot(), now: runtime::now() };
+            let (catalog, clusters) = (self.datasets.catalog, self.clusters.clone());
+            let evaluator = Evaluator { catalog, clusters, replaced: self.lease.snapshot(), now: runtime::now() };
             self.pool.add(evaluator, tasks, retries).await;
         }
         Ok(())
@@ -216,7 +217,7 @@ impl Scheduler {
     }
 
     async fn save(&mut self) -> Result<(), Error> {
-        Store(&self.clickhouse).save(&self.unsaved.answers, &self.unsaved.states).await?;
+        Store(self.clusters.home()).save(&self.unsaved.answers, &self.unsaved.states).await?;
         self.unsaved = Unsaved::default();
         Ok(())
     }
@@ -229,7 +230,7 @@ impl Scheduler {
             last.leads != leads || beat.seen - last.seen >= if last.hold == beat.hold { BEAT } else { BEAT_WITH_NEWS }
         });
         if is_due {
-            Store(&self.clickhouse).beat(&beat).await?;
+            Store(self.clusters.home()).beat(&beat).await?;
             self.heartbeat = Some(beat);
         }
         Ok(())
@@ -240,7 +241,7 @@ impl Scheduler {
         self.pool = Pool::new(&self.options);
         let mut saved = self.save().await;
         if let (Ok(()), Some(last)) = (&saved, self.heartbeat.take()) {
-            saved = Store(&self.clickhouse).beat(&Heartbeat { seen: 0, ..last }).await;
+            saved = Store(self.clusters.home()).beat(&Heartbeat { seen: 0, ..last }).await;
         }
         if let Some(source) = self.source.take() {
             HELD.set(&[("entity", self.target.entity.name)], 0.0);

@@ -7,7 +7,7 @@ use nitrox_language::{Arena, Error, Expr, Result};
 
 use crate::catalog::{Catalog, Dataset};
 use crate::explain::Step;
-use crate::{Flags, Optimization, Piece};
+use crate::{Flags, Optimization, Piece, Place};
 
 /// The circumstances of a request.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +26,8 @@ pub struct Context<'a> {
     pub piece: Option<Piece>,
     /// Whose rows have been replaced, and not yet merged.
     pub flags: Flags<'a>,
+    /// Where each storage of the catalog is. Without any, all are on cluster 0, in local tables.
+    pub places: &'a [Place<'a>],
 }
 
 /// What every stage works with while one query is planned.
@@ -37,6 +39,8 @@ pub(crate) struct Planner<'a> {
     allowance: Cell<usize>,
     /// How many subqueries have been named.
     subqueries: Cell<usize>,
+    /// The cluster of the reads so far.
+    pub(crate) cluster: Cell<Option<usize>>,
     /// What has been done so far, if an explanation is wanted.
     pub(crate) steps: Option<RefCell<Vec<Step>>>,
 }
@@ -50,7 +54,7 @@ const NODE_BYTES: usize = 4;
 impl<'a> Planner<'a> {
     pub(crate) fn new(arena: &'a Arena, catalog: &'a Catalog<'a>, context: Context<'a>, query_bytes: usize) -> Self {
         let allowance = Cell::new(query_bytes * EXPANSION_FACTOR + FREE_EXPANSION);
-        Self { arena, catalog, context, allowance, subqueries: Cell::new(0), steps: None }
+        Self { arena, catalog, context, allowance, subqueries: Cell::new(0), cluster: Cell::new(None), steps: None }
     }
 
     pub(crate) fn allows(&self, optimization: Optimization) -> bool {

@@ -13,7 +13,7 @@ use crate::logical::Logical;
 use crate::physical::Select;
 use crate::resolve::{self, Expanded, Exports};
 use crate::split::{self, Split};
-use crate::{Summary, join, logical, physical, selection, sql, validate};
+use crate::{Site, Summary, join, logical, physical, selection, sql, validate};
 
 /// Rows returned where a query sets no `LIMIT`.
 pub const DEFAULT_LIMIT: u64 = 1000;
@@ -36,6 +36,8 @@ pub struct Plan {
     /// The names of the result's columns, by position.
     pub columns: Vec<String>,
     pub reads: Vec<Read>,
+    /// Where it runs: see [`crate::Site`].
+    pub cluster: usize,
     /// How to get the same answer for less, if `sql` would read very many rows.
     pub split: Option<Split>,
 }
@@ -45,6 +47,7 @@ pub struct Plan {
 pub struct Read {
     /// An index into [`Catalog::storages`].
     pub storage: usize,
+    pub site: Site,
     pub sample: Option<f64>,
     /// Whether rows are deduplicated as they are read.
     pub r#final: bool,
@@ -70,6 +73,14 @@ pub fn summarize(catalog: &Catalog<'_>, input: Input<'_>, context: Context<'_>) 
     })
 }
 
+impl Read {
+    /// The name by which the statement knows it.
+    pub fn table<'a>(&self, catalog: &Catalog<'a>) -> &'a str {
+        let table = &catalog.storages[self.storage].table;
+        if self.site.is_distributed { table.distributed } else { table.name }
+    }
+}
+
 impl Plan {
     fn of<'a>(planner: &Planner<'a>, mut select: Select<'a>) -> Self {
         let split = split::apply(planner, &mut select);
@@ -77,10 +88,12 @@ impl Plan {
     }
 
     pub(crate) fn whole(select: &Select<'_>) -> Self {
+        let reads = select.reads();
         Self {
             sql: sql::statement(select),
             columns: select.clauses().select.iter().map(|output| output.name.to_owned()).collect(),
-            reads: select.reads(),
+            cluster: reads.first().map_or(0, |read| read.site.cluster),
+            reads,
             split: None,
         }
     }

@@ -1,5 +1,6 @@
 kind: storage
 name: errors
+storage_set: events
 table:
   engine: ReplacingMergeTree(deleted)
   partition_by: [retention_days, toMonday(timestamp)]

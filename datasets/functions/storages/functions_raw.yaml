@@ -1,10 +1,12 @@
 kind: storage
 name: functions_raw
 description: The time that one profile spent in one function.
+storage_set: functions
 table:
   engine: MergeTree
   partition_by: toStartOfInterval(timestamp, toIntervalHour(12))
   order_by: [project_id, transaction_name, timestamp]
+  shard_by: cityHash64(project_id, transaction_name)
   ttl: timestamp + toIntervalDay(1)
   settings: { index_granularity: 8192 }
 stream: { topic: profiles-call-tree, consumer_group: snuba-consumers }

@@ -1,6 +1,7 @@
 kind: storage
 name: generic_metrics_counters_raw
 description: A bucket of a counter. Sentry has turned its name and tag keys into numbers, but not the tag values.
+storage_set: generic_metrics_counters
 table:
   name: generic_metric_counters_raw_local
   engine: MergeTree

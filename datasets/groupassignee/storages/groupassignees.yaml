@@ -1,9 +1,11 @@
 kind: storage
 name: groupassignees
+storage_set: events
 table:
   name: groupassignee_local
   engine: ReplacingMergeTree(offset)
   order_by: [project_id, group_id]
+  shard_by: cityHash64(group_id)
   settings: { index_granularity: 8192 }
 final: true
 columns:

@@ -1,9 +1,11 @@
 kind: storage
 name: groupedmessages
+storage_set: events
 table:
   name: groupedmessage_local
   engine: ReplacingMergeTree(offset)
   order_by: [project_id, id]
+  shard_by: cityHash64(id)
   sample_by: id
   settings: { index_granularity: 8192 }
 final: true

@@ -1,11 +1,13 @@
 kind: storage
 name: metrics_raw
 description: A bucket of a counter, a set or a distribution. Sentry has turned every name and tag into a number.
+storage_set: metrics
 table:
   name: metrics_raw_v2_local
   engine: MergeTree
   partition_by: toStartOfInterval(timestamp, toIntervalDay(3))
   order_by: [use_case_id, metric_type, org_id, project_id, metric_id, timestamp]
+  shard_by: cityHash64(org_id, project_id, metric_id)
   ttl: timestamp + toIntervalDay(7)
   settings: { index_granularity: 8192 }
 stream:

@@ -1,6 +1,7 @@
 kind: storage
 name: llm_proxy_cost_raw
 description: The tokens and cost of one call to a language model.
+storage_set: outcomes
 table:
   engine: MergeTree
   partition_by: toStartOfMonth(timestamp)

@@ -1,5 +1,6 @@
 kind: storage
 name: outcomes_raw
+storage_set: outcomes
 table:
   engine: MergeTree
   partition_by: toMonday(timestamp)

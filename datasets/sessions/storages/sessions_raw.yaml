@@ -1,6 +1,7 @@
 kind: storage
 name: sessions_raw
 description: An update to one session, or, with the nil `session_id`, a count of sessions that ended alike.
+storage_set: sessions
 table:
   engine: MergeTree
   partition_by: toMonday(started)

@@ -11,7 +11,7 @@ use serde_json::json;
 use tracing::warn;
 
 use super::{Filter, Letter, alter};
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::ingest::ticket::Ticket;
 use crate::ingest::{Batch, Counts, Extras, Message, Outcome, Refused, Sealed};
 use crate::{Writer, runtime};
@@ -20,10 +20,11 @@ const GROUP_LETTERS: u32 = 5000;
 const GROUP_BYTES: u64 = 16 << 20;
 
 /// The `dead_letters` of the result are those that are still invalid, and stay.
-pub(crate) async fn replay(clickhouse: &ClickHouse, writer: &'static Writer, filter: &Filter) -> Result<Counts> {
+pub(crate) async fn replay(clusters: &Clusters, writer: &'static Writer, filter: &Filter) -> Result<Counts> {
     let storage = Filter { storage: Some(writer.storage.name.to_owned()), ..Filter::default() };
     let filter = Filter { storage: storage.storage.clone(), ..filter.clone() };
-    let mut run = Run { clickhouse, writer, storage, counts: Counts::default() };
+    let clickhouse = clusters.home();
+    let mut run = Run { clusters, writer, storage, counts: Counts::default() };
 
     let claims = run.storage.select("DISTINCT replay").sql(" AND replay != ''").finish();
     for (claim,) in clickhouse.rows::<(String,)>(&claims).await? {
@@ -34,7 +35,8 @@ pub(crate) async fn replay(clickhouse: &ClickHouse, writer: &'static Writer, fil
 
     let mut after = String::new();
     while let Some(last) = run.end_of_group(&filter, &after).await? {
-        let claim = json!(Ticket::new(writer, runtime::now(), clickhouse.epoch().await?)).to_string();
+        let claim =
+            json!(Ticket::new(writer, runtime::now(), clusters.epoch(writer.storage.set, None).await?)).to_string();
         alter(clickhouse, |out| {
             filter.print(out.sql("UPDATE replay = ").string(&claim));
             out.sql(" AND replay = '' AND id > ").string(&after).sql(" AND id <= ").string(&last)
@@ -47,7 +49,7 @@ pub(crate) async fn replay(clickhouse: &ClickHouse, writer: &'static Writer, fil
 }
 
 struct Run<'a> {
-    clickhouse: &'a ClickHouse,
+    clusters: &'a Clusters,
     writer: &'static Writer,
     storage: Filter,
     counts: Counts,
@@ -59,7 +61,7 @@ impl Run<'_> {
         let mut select = filter.select("id, length(payload)");
         select.sql(" AND id > ").string(after).sql(" ORDER BY id LIMIT ").number(GROUP_LETTERS);
         let mut bytes = 0;
-        let letters = self.clickhouse.rows::<(String, u64)>(&select.finish()).await?.into_iter();
+        let letters = self.clusters.home().rows::<(String, u64)>(&select.finish()).await?.into_iter();
         let group = letters.take_while(|(_, length)| {
             bytes += length;
             bytes - length < GROUP_BYTES
@@ -68,11 +70,11 @@ impl Run<'_> {
     }
 
     async fn finish(&mut self, mut claim: String) -> Result<()> {
-        let (clickhouse, writer) = (self.clickhouse, self.writer);
+        let (clickhouse, writer) = (self.clusters.home(), self.writer);
         let mut ticket: Ticket = serde_json::from_str(&claim).context("a letter's `replay` cannot be read")?;
         let mut done = None;
         let (counts, invalid) = loop {
-            let epoch = clickhouse.epoch().await?;
+            let epoch = self.clusters.epoch(writer.storage.set, None).await?;
             match (ticket.check(writer, epoch), done) {
                 (Ok(()), Some(done)) => break done,
                 (Ok(()), None) => {}
@@ -101,11 +103,11 @@ impl Run<'_> {
     async fn store(&self, claim: &str, ticket: &Ticket) -> Result<(Counts, Vec<String>)> {
         let mut select = self.storage.select(Letter::COLUMNS);
         select.sql(" AND replay = ").string(claim).sql(" ORDER BY topic, partition, offset, id LIMIT 1 BY id");
-        let letters: Vec<Letter> = self.clickhouse.rows(&select.finish()).await?;
+        let letters: Vec<Letter> = self.clusters.home().rows(&select.finish()).await?;
         let mut refused = Refused::default();
         loop {
             let (mut sealed, invalid) = self.decode(&letters, ticket.clock, refused);
-            match sealed.store(self.clickhouse, &ticket.token).await? {
+            match sealed.store(self.clusters, &ticket.token).await? {
                 Outcome::Stored(_) => return Ok((sealed.counts, invalid)),
                 Outcome::Refused(more) => refused = more,
             }

@@ -28,7 +28,8 @@ use super::offsets::{self, Partition, Positions};
 use super::outputs::Outputs;
 use super::{Options, Subscription};
 use crate::Writer;
-use crate::clickhouse::{ClickHouse, Epoch};
+use crate::clickhouse::Epoch;
+use crate::clusters::Clusters;
 use crate::ingest::ticket::{Ticket, Void};
 use crate::ingest::{Outcome, Refused, Stored};
 use crate::metrics::Counter;
@@ -41,7 +42,8 @@ static MISSED: Counter =
 pub(super) struct Consumer<'a> {
     member: &'a Member,
     writer: &'static Writer,
-    clickhouse: &'a ClickHouse,
+    slice: Option<usize>,
+    clusters: &'a Clusters,
     gatherer: Gatherer<'a>,
     outputs: Outputs<'a>,
     /// Whether a partition without a commit starts at its end. That is for a new group alone: a
@@ -66,12 +68,13 @@ impl<'a> Consumer<'a> {
         subscription: &'a Subscription,
         options: &'a Options,
         memory: Memory,
-        clickhouse: &'a ClickHouse,
+        clusters: &'a Clusters,
     ) -> Result<Self> {
         Ok(Self {
             member,
             writer: subscription.writer,
-            clickhouse,
+            slice: subscription.slice,
+            clusters,
             gatherer: Gatherer::new(member, subscription, options, memory),
             outputs: Outputs::new(member, subscription, options)?,
             skips_to_latest: options.skips_to_latest(),
@@ -212,7 +215,7 @@ impl<'a> Consumer<'a> {
             // On a retry this changes nothing, and shows that the partitions are still this member's.
             self.commit(&job.own, &intent::starts(&job.own), &job.intent.metadata())?;
             let is_retry = std::mem::replace(&mut job.was_sent, true);
-            let store = job.batch.sealed.store(self.clickhouse, &job.intent.ticket.token);
+            let store = job.batch.sealed.store(self.clusters, &job.intent.ticket.token);
             let outcome = self.member.wait("clickhouse", store)??;
             // ClickHouse may have failed between the last look and the retry.
             if !is_retry || !self.renew(job, has_disk_error)? {
@@ -271,6 +274,6 @@ impl<'a> Consumer<'a> {
     }
 
     fn epoch(&self) -> Result<Epoch, Setback> {
-        Ok(self.member.wait("clickhouse", self.clickhouse.epoch())??)
+        Ok(self.member.wait("clickhouse", self.clusters.epoch(self.writer.storage.set, self.slice))??)
     }
 }

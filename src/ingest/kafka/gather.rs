@@ -149,7 +149,7 @@ impl<'a> Gatherer<'a> {
             // An interrupted batch is still here.
             self.seal(self.memory.claim());
         }
-        (self.batch.clock, self.batch.refused) = (clock, refused);
+        (self.batch.clock, self.batch.refused, self.batch.slice) = (clock, refused, self.subscription.slice);
     }
 
     /// Moves the message's part to the end, if it has one. Messages come in runs, so it is mostly there.

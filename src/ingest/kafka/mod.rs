@@ -31,7 +31,7 @@ pub(crate) use self::options::{Options, Subscription};
 pub(crate) use self::publisher::Publisher;
 use self::status::Status;
 pub(crate) use self::status::problems;
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::runtime::{self, Stop};
 
 /// Starts a consumer for each subscription, and the tasks that watch them. When `stop` is
@@ -40,7 +40,7 @@ pub(crate) fn spawn(
     tasks: &mut JoinSet<Result<()>>,
     subscriptions: Vec<Subscription>,
     options: &Options,
-    clickhouse: &Arc<ClickHouse>,
+    clusters: &Arc<Clusters>,
     stop: &Stop,
 ) {
     if subscriptions.is_empty() {
@@ -50,11 +50,11 @@ pub(crate) fn spawn(
     for subscription in subscriptions {
         let storage = subscription.writer.storage.name;
         let (status, runtime) = (Status::register(storage), Handle::current());
-        let (options, clickhouse, stop) = (options.clone(), clickhouse.clone(), stop.clone());
+        let (options, clusters, stop) = (options.clone(), clusters.clone(), stop.clone());
         let run = move || {
             let member = Member::join(&subscription, &options, memory, status, runtime, stop)?;
             info!(storage, topics = %subscription.topics.join(","), group = subscription.group, "consuming");
-            Consumer::new(&member, &subscription, &options, memory, &clickhouse)?.run()
+            Consumer::new(&member, &subscription, &options, memory, &clusters)?.run()
         };
         tasks.spawn(async move {
             runtime::blocking(run).await.with_context(|| format!("the consumer of `{storage}` failed"))

@@ -10,6 +10,8 @@ use crate::{Writer, config};
 pub(crate) struct Subscription {
     pub(crate) writer: &'static Writer,
     pub(crate) topics: Vec<String>,
+    /// The slice that the topics belong to, if they belong to one.
+    pub(crate) slice: Option<usize>,
     pub(crate) group: String,
     pub(crate) commit_log: Option<String>,
     pub(crate) dead_letter_topic: Option<String>,
@@ -22,6 +24,7 @@ impl Subscription {
         Self {
             writer,
             topics: writer.topics.iter().copied().map(mapped).collect(),
+            slice: None,
             group: writer.consumer_group.to_owned(),
             commit_log: writer.commit_log.map(mapped),
             dead_letter_topic: writer.dead_letter_topic.map(mapped),

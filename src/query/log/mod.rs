@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use tracing::warn;
 
 pub(super) use self::message::Entry;
-use crate::clickhouse::ClickHouse;
+use crate::clusters::Clusters;
 use crate::ingest::lines::{self, Body, Encoding, OnInvalid};
 use crate::ingest::post;
 use crate::metrics::Counter;
@@ -54,7 +54,7 @@ impl Log {
     }
 
     /// Stores entries until `stop` is requested, and then those that are left.
-    pub(crate) async fn run(self: Arc<Self>, clickhouse: Arc<ClickHouse>, stop: Stop) -> Result<()> {
+    pub(crate) async fn run(self: Arc<Self>, clusters: Arc<Clusters>, stop: Stop) -> Result<()> {
         let mut is_failing = false;
         while !stop.is_requested() {
             let gathered = async {
@@ -67,7 +67,7 @@ impl Log {
             }
             let (entries, _) = std::mem::take(&mut *lock(&self.queue));
             let count = entries.len();
-            let failure = self.store(&clickhouse, entries).await.err();
+            let failure = self.store(&clusters, entries).await.err();
             if let Some(error) = &failure {
                 DROPPED.add(&[("reason", "not_stored")], count);
                 if !is_failing {
@@ -79,14 +79,14 @@ impl Log {
         Ok(())
     }
 
-    async fn store(&self, clickhouse: &ClickHouse, entries: Vec<Entry>) -> Result<()> {
+    async fn store(&self, clusters: &Clusters, entries: Vec<Entry>) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
         let write = move || entries.iter().map(|entry| entry.message().to_string() + "\n").collect::<String>();
         let body =
             Body::new(self.writer, runtime::blocking(write).await.into(), Encoding::Plain, OnInvalid::DeadLetter);
-        match post::store(clickhouse, body, None).await {
+        match post::store(clusters, body, None).await {
             Ok(_) => Ok(()),
             Err(lines::Error::ClickHouse(error)) => Err(error.into()),
             Err(_) => bail!("they are too large"),

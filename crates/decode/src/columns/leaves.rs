@@ -56,6 +56,10 @@ impl<S: Scalar> Column for Fixed<S> {
     fn write(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.data);
     }
+
+    fn low_byte(&self, row: usize) -> Option<u8> {
+        self.data.get(row * self.scalar.width()).copied()
+    }
 }
 
 /// A `String` column. It takes any value but null: see [`Value::to_text`].

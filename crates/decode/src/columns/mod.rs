@@ -28,6 +28,11 @@ pub trait Column: Send {
 
     fn write(&self, out: &mut Vec<u8>);
 
+    /// The first byte of a value of fixed width. For an integer, that is its value modulo 256.
+    fn low_byte(&self, _row: usize) -> Option<u8> {
+        None
+    }
+
     fn repeat_last(&mut self) {
         self.repeat(self.rows().saturating_sub(1)..self.rows());
     }

@@ -30,6 +30,9 @@ pub(crate) struct Storage {
     /// The storage whose table this one reads, for queries that need not see the latest writes.
     /// A twin has no other keys.
     pub(crate) twin_of: Option<String>,
+    /// The name by which the config file puts it on a cluster, if not its own. A rollup or a twin is in
+    /// its source's set, and a merge in that of its first storage.
+    pub(crate) storage_set: Option<String>,
     /// How ClickHouse keeps the rows.
     pub(crate) table: Option<Table>,
     /// The columns by name, each a type or an object.
@@ -96,6 +99,8 @@ pub(crate) struct Merge {
 pub(crate) struct Table {
     /// The table's name, if not `<storage>_local`.
     pub(crate) name: Option<String>,
+    /// The name of its `Distributed` table on a cluster, if not `name` with `_dist` for `_local`.
+    pub(crate) distributed: Option<String>,
     /// The name of a rollup's materialized view, if not `<storage>_mv_local`.
     pub(crate) view: Option<String>,
     /// `MergeTree`, `SummingMergeTree`, `AggregatingMergeTree`, `ReplacingMergeTree` or

@@ -7,6 +7,8 @@ use super::{Rollup, Table};
 #[derive(Clone, Copy, Debug)]
 pub struct Storage<'a> {
     pub name: &'a str,
+    /// The storages of one set are always on the same clusters.
+    pub set: &'a str,
     pub table: Table<'a>,
     /// False for a twin, which reads the table of another storage.
     pub owns_table: bool,

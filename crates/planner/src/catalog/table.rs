@@ -5,6 +5,8 @@ use nitrox_language::{Expr, Type};
 #[derive(Clone, Copy, Debug)]
 pub struct Table<'a> {
     pub name: &'a str,
+    /// The name of the `Distributed` table over it, on a cluster.
+    pub distributed: &'a str,
     /// Nested columns appear as their arrays.
     pub columns: &'a [TableColumn<'a>],
     pub indexes: &'a [Index<'a>],
@@ -14,6 +16,7 @@ pub struct Table<'a> {
     pub primary_key: &'a [Expr<'a>],
     pub order_by: &'a [Expr<'a>],
     pub sample_by: Option<Expr<'a>>,
+    pub shard_by: Option<Expr<'a>>,
     pub ttl: Option<Expr<'a>>,
     pub settings: &'a [(&'a str, Expr<'a>)],
 }
@@ -74,6 +77,7 @@ impl<'a> Table<'a> {
     pub const fn new(name: &'a str, columns: &'a [TableColumn<'a>], order_by: &'a [Expr<'a>]) -> Self {
         Self {
             name,
+            distributed: name,
             columns,
             indexes: &[],
             engine: Engine::MergeTree,
@@ -81,6 +85,7 @@ impl<'a> Table<'a> {
             primary_key: &[],
             order_by,
             sample_by: None,
+            shard_by: None,
             ttl: None,
             settings: &[],
         }

@@ -17,7 +17,7 @@ use crate::context::Planner;
 use crate::logical::Rule;
 use crate::plan::Read;
 use crate::selection::Routed;
-use crate::{Optimization, flags};
+use crate::{Optimization, flags, placement};
 
 /// The later ones replace what the earlier ones look for: casts, `arrayJoin` and subscripts.
 const RULES: [(&str, Option<Optimization>, Rule); 8] = [
@@ -34,6 +34,7 @@ const RULES: [(&str, Option<Optimization>, Rule); 8] = [
 pub(crate) fn rewrite<'a>(planner: &Planner<'a>, routed: Routed<'a>) -> Result<Select<'a>> {
     let (index, mut draft) = routed.into_parts();
     let storage = &planner.catalog.storages[index];
+    let site = placement::locate(planner, index, &draft)?;
     for (name, optimization, rule) in RULES {
         if optimization.is_none_or(|optimization| planner.allows(optimization)) {
             rule(planner, storage, &mut draft)?;
@@ -47,6 +48,6 @@ pub(crate) fn rewrite<'a>(planner: &Planner<'a>, routed: Routed<'a>) -> Result<S
     // PREWHERE runs before FINAL, where it could let the old version of a row through.
     let early = !r#final && planner.allows(Optimization::Prewhere);
     let prewhere = if early { prewhere::take(storage, &mut draft.clauses) } else { Vec::new() };
-    let read = Read { storage: index, sample: draft.sample, r#final };
-    Ok(Select::of_table(storage.table.name, read, prewhere, draft))
+    let read = Read { storage: index, site, sample: draft.sample, r#final };
+    Ok(Select::of_table(read.table(planner.catalog), read, prewhere, draft))
 }

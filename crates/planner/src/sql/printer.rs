@@ -5,7 +5,7 @@ use std::fmt::Write;
 use nitrox_language::{Call, Expr, Literal, Real, Type, operators, time};
 
 /// A statement in the making. Text that is not quoted must be `'static`, so it is never a user's.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Printer(String);
 
 impl Printer {

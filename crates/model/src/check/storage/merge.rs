@@ -58,6 +58,7 @@ pub(super) fn check<'a>(
     let stored: Vec<_> = stored.map(|column| TableColumn::new(column.name, column.ty)).collect();
     let tables = || sources.iter().map(|source| source.storage.table);
     let table = Table {
+        distributed: cx.format(format_args!("{name}_dist")),
         engine: Engine::Merge(
             cx.arena.alloc_slice_fill_iter(tables().map(|table| table.name)),
             tables().any(|table| table.engine.keeps_versions()),

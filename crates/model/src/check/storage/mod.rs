@@ -12,8 +12,8 @@ use nitrox_language::{Error, Expr};
 use nitrox_planner::catalog::{Storage, Table};
 
 pub(super) use self::columns::{Declared, Leaf, constant};
-use super::Checker;
 use super::expression::Scope;
+use super::{Checker, check_name};
 use crate::source::{At, Definition};
 use crate::spec::{self, Setting};
 
@@ -121,8 +121,16 @@ fn check<'a>(
         let own = ["kind", "name", "description", "merge_of", "filter", "prewhere", "query_settings"];
         refuse(&|key| own.contains(&key), "a merge reads the tables of other storages");
     } else if spec.rollup_of.is_some() {
-        let of_source =
-            ["message", "stream", "filter", "records_queries", "replacements", "deletes", "outlives_ceiling"];
+        let of_source = [
+            "message",
+            "stream",
+            "filter",
+            "records_queries",
+            "replacements",
+            "deletes",
+            "outlives_ceiling",
+            "storage_set",
+        ];
         refuse(&|key| !of_source.contains(&key), "a rollup's rows come from its source");
     } else {
         refuse(&|key| !["where", "names", "granularities"].contains(&key), "the storage is no rollup");
@@ -152,8 +160,11 @@ fn check<'a>(
     if spec.r#final && spec.table.as_ref().is_some_and(|table| !table.engine.starts_with("Replacing")) {
         at.key("final").fail("only a `ReplacingMergeTree` has versions of rows");
     }
+    spec.storage_set.iter().for_each(|name| check_name(at.key("storage_set"), name));
+    let source = sources_of(definition).find_map(|(_, name)| earlier.iter().find(|other| other.storage.name == name));
     let storage = Storage {
         name: &spec.name,
+        set: source.map_or(spec.storage_set.as_ref().unwrap_or(&spec.name), |source| source.storage.set),
         table,
         owns_table: true,
         columns,
@@ -175,9 +186,10 @@ fn unique_tables(storages: &[Checked<'_>]) {
     let mut owners = HashMap::new();
     for Checked { storage, definition, .. } in storages.iter().filter(|checked| checked.storage.owns_table) {
         let names = [("name", Some(storage.table.name)), ("view", storage.rollup.map(|rollup| rollup.view))];
-        for (key, name) in
-            names.into_iter().filter_map(|(key, name)| Some((key, name.filter(|name| !name.is_empty())?)))
-        {
+        // A name that follows from a wrong one is no mistake of its own.
+        let is_new = !storage.table.name.starts_with("nitrox_") && !owners.contains_key(storage.table.name);
+        let names = names.into_iter().chain([("distributed", is_new.then_some(storage.table.distributed))]);
+        for (key, name) in names.filter_map(|(key, name)| Some((key, name.filter(|name| !name.is_empty())?))) {
             let at = definition.at().key("table").key(key);
             if name.starts_with("nitrox_") {
                 at.fail("tables whose names start with `nitrox_` are the engine's own");

@@ -42,8 +42,11 @@ pub(super) fn check<'a>(
     }) {
         at.key("sample_by").fail("`sample_by` must be an unsigned integer in the primary key");
     }
-    key("shard_by", spec.shard_by.as_slice());
-    for (key, name) in [("name", &spec.name), ("view", &spec.view)] {
+    let shard_by = key("shard_by", spec.shard_by.as_slice()).first().copied();
+    if shard_by.and_then(|expr| scope.infer(expr)).is_some_and(|ty| !ty.is_integer() && !expression::is_stand_in(ty)) {
+        at.key("shard_by").fail("`shard_by` must be an integer, such as `cityHash64(<column>)`");
+    }
+    for (key, name) in [("name", &spec.name), ("distributed", &spec.distributed), ("view", &spec.view)] {
         name.iter().for_each(|name| check_name(at.key(key), name));
     }
 
@@ -66,8 +69,11 @@ pub(super) fn check<'a>(
         }
     }
     check_cycles(declared, &columns);
+    let name = spec.name.as_deref().unwrap_or_else(|| cx.format(format_args!("{}_local", scope.storage)));
+    let (stem, version) = name.rsplit_once("_local").unwrap_or((name, ""));
     Table {
-        name: spec.name.as_deref().unwrap_or_else(|| cx.format(format_args!("{}_local", scope.storage))),
+        name,
+        distributed: spec.distributed.as_deref().unwrap_or_else(|| cx.format(format_args!("{stem}_dist{version}"))),
         columns: cx.arena.slice(&columns),
         indexes: cx.arena.slice(&indexes),
         engine: engine(scope, at.key("engine"), &spec.engine).unwrap_or(Engine::MergeTree),
@@ -75,6 +81,7 @@ pub(super) fn check<'a>(
         primary_key,
         order_by,
         sample_by,
+        shard_by,
         ttl: spec.ttl.as_deref().and_then(|text| ttl(scope, at.key("ttl"), text)),
         settings: cx.arena.alloc_slice_fill_iter(spec.settings.iter().map(|(name, value)| match value {
             Setting::Number(number) => (name.as_str(), Expr::int(*number)),
