@@ -5,17 +5,20 @@
 
 use nitrox_decode::{Value, scalars};
 use nitrox_language::{Arena, Expr, did_you_mean};
-use nitrox_planner::catalog::{Deletable, Storage};
+use nitrox_planner::catalog::{Deletable, Storage, Table};
 use nitrox_planner::sql::Printer;
 use tracing::info;
 
 use crate::clickhouse;
 use crate::clusters::Shard;
+use crate::retention;
 
 pub(crate) struct Delete {
     max_rows: Option<u64>,
     /// The storage's own table comes first.
     tables: Vec<Statements>,
+    /// Selects the partitions that must be merged first, if there can be any.
+    unmerged: Option<String>,
 }
 
 struct Statements {
@@ -56,7 +59,11 @@ impl Delete {
             };
             Statements { table, count: print("SELECT count() FROM "), delete: print("DELETE FROM ") }
         };
-        Ok(Self { max_rows: allowed.max_rows, tables: allowed.tables.iter().map(statements).collect() })
+        let own = choices.iter().map(|(index, values)| (Expr::Column(allowed.columns[*index]), values));
+        let may_differ = own.clone().any(|(column, _)| !storage.table.order_by.contains(&column));
+        let rows: Vec<_> = own.map(|(column, values)| arena.one_of(column, values)).collect();
+        let unmerged = (storage.table.engine.keeps_versions() && may_differ).then(|| unmerged(&storage.table, &rows));
+        Ok(Self { max_rows: allowed.max_rows, tables: allowed.tables.iter().map(statements).collect(), unmerged })
     }
 
     /// Returns how many rows each table had to delete. After a failure, running it again finishes the job.
@@ -77,12 +84,29 @@ impl Delete {
             return Err(Error::Refused(format!("too many rows to delete: {rows} match, and the limit is {most}")));
         }
         for (clickhouse, delete, table, rows) in work {
+            if let Some(select) = self.unmerged.as_ref().filter(|_| table == self.tables[0].table) {
+                for (partition,) in clickhouse.scan::<(String,)>(select).await.map_err(Error::ClickHouse)? {
+                    let merge =
+                        retention::merge_partition(clickhouse, table, &partition, &[("optimize_throw_if_noop", "1")]);
+                    merge.await.map_err(Error::ClickHouse)?;
+                }
+            }
             let deleted = clickhouse.execute_long(delete, &[("lightweight_deletes_sync", "0")]).await;
             deleted.map_err(Error::ClickHouse)?;
             info!(table, rows, "deleted rows on request");
         }
         Ok(counts)
     }
+}
+
+/// Selects the partitions in which only some versions of a row match. Deleting the latest would bring an older one back.
+fn unmerged(table: &Table<'_>, rows: &[Expr<'_>]) -> String {
+    let key = || table.order_by.iter().copied();
+    let mut sql = Printer::new("SELECT DISTINCT _partition_id FROM ");
+    sql.name(table.name).list(" WHERE (", ", ", key(), Printer::expr).list(") IN (SELECT ", ", ", key(), Printer::expr);
+    sql.sql(" FROM ").name(table.name).list(" WHERE ", " AND ", rows.iter().copied(), Printer::expr);
+    sql.sql(") GROUP BY _partition_id").list(", ", ", ", key(), Printer::expr);
+    sql.list(" HAVING count() > countIf(", " AND ", rows.iter().copied(), Printer::expr).sql(")").finish()
 }
 
 /// The column's place among those that are allowed, and its values.

@@ -6,7 +6,8 @@ use anyhow::{Context, Error, Result, ensure};
 use clap::{Args, Subcommand};
 
 use crate::Datasets;
-use crate::clickhouse::{ClickHouse, Connection};
+use crate::clickhouse::ClickHouse;
+use crate::clickhouse::embedded::Reach;
 use crate::clusters::Clusters;
 use crate::ingest::Counts;
 use crate::ingest::dead_letters::{self, Filter, Heading};
@@ -16,7 +17,7 @@ pub(super) struct DeadLetters {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
-    connection: Connection,
+    reach: Reach,
 }
 
 #[derive(Subcommand)]
@@ -50,7 +51,7 @@ enum Action {
 
 impl DeadLetters {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let clusters = &Clusters::new(&self.connection)?;
+        let clusters = &Clusters::new(&self.reach.connection()?)?;
         let clickhouse = clusters.home();
         let output = match self.action {
             Action::List { filter, limit } => list(clickhouse, &filter, limit).await?.into_bytes(),

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::roles::{Bind, Roles};
 use crate::clickhouse::Login;
-use crate::clickhouse::embedded::Embedded;
+use crate::clickhouse::embedded::{self, Embedded};
 use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
@@ -46,10 +46,7 @@ impl Dev {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
         let listener = self.bind.listen().await?;
         let address = listener.local_addr()?;
-        let login = match self.login {
-            login if login.user != "default" && !login.password.is_empty() => login,
-            _ => Login { user: "nitrox".to_owned(), password: Uuid::new_v4().to_string() },
-        };
+        let login = Some(self.login).filter(|login| login.user != "default" && !login.password.is_empty());
         let mut server = start(&self.data_dir, 0, login).await?;
         let mut roles = Roles::new(datasets, &server.connection)?;
         migrate::migrate(datasets.catalog, roles.clusters.home()).await?;
@@ -85,8 +82,12 @@ impl Dev {
     }
 }
 
-async fn start(folder: &Path, port: u16, login: Login) -> Result<Embedded> {
+/// Without a login, it makes one up.
+async fn start(folder: &Path, port: u16, login: Option<Login>) -> Result<Embedded> {
+    let is_made_up = login.is_none();
+    let login = login.unwrap_or_else(|| Login { user: "nitrox".to_owned(), password: Uuid::new_v4().to_string() });
     let server = Embedded::start(folder, port, login).await?;
+    embedded::share_login(folder, is_made_up.then_some(&server.connection.login))?;
     info!("ClickHouse is at http://127.0.0.1:{}, with its data in {}", server.connection.port, folder.display());
     Ok(server)
 }
@@ -125,7 +126,7 @@ pub(super) struct ClickHouseAlone {
 
 impl ClickHouseAlone {
     pub(super) async fn run(self) -> Result<()> {
-        let mut server = start(&self.data_dir, self.http_port, self.login).await?;
+        let mut server = start(&self.data_dir, self.http_port, Some(self.login)).await?;
         let stop = Stop::on_signal()?;
         tokio::select! {
             () = stop.requested() => Ok(()),

@@ -141,7 +141,11 @@ impl ApiAlone {
     }
 
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        self.start(datasets).await?.finish().await
+        let mut roles = self.start(datasets).await?;
+        if self.http_ingest {
+            roles.enforce_ceiling(&datasets.writers.iter().collect::<Vec<_>>());
+        }
+        roles.finish().await
     }
 }
 

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
 use crate::Datasets;
-use crate::clickhouse::{ClickHouse, Connection};
+use crate::clickhouse::ClickHouse;
+use crate::clickhouse::embedded::Reach;
 use crate::subscriptions::status::{self, Status};
 use crate::subscriptions::store::Store;
 use crate::subscriptions::transfer;
@@ -17,7 +18,7 @@ pub(super) struct Subscriptions {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    connection: Connection,
+    reach: Reach,
 }
 
 #[derive(Subcommand)]
@@ -35,7 +36,7 @@ enum Action {
 
 impl Subscriptions {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let clickhouse = ClickHouse::new(&self.connection);
+        let clickhouse = ClickHouse::new(&self.reach.connection()?);
         let store = Store(&clickhouse);
         let text = match self.action.unwrap_or(Action::List) {
             Action::List => match status::list(datasets, store).await? {

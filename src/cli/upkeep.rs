@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
 
-use crate::clickhouse::{ClickHouse, Connection};
+use crate::clickhouse::ClickHouse;
+use crate::clickhouse::embedded::Reach;
 use crate::clusters::Clusters;
 use crate::retention::{self, Kept};
 use crate::{Datasets, runtime};
@@ -18,7 +19,7 @@ pub(super) struct Tables {
     #[arg(long, hide = true)]
     clickhouse_port: Option<u16>,
     #[command(flatten)]
-    connection: Connection,
+    reach: Reach,
 }
 
 impl Tables {
@@ -30,7 +31,7 @@ impl Tables {
             let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
             anyhow::ensure!(!tables.is_empty(), "no storage called '{name}' has rows of its own{hint}");
         }
-        Ok((Clusters::new(&self.connection)?, tables))
+        Ok((Clusters::new(&self.reach.connection()?)?, tables))
     }
 
     pub(super) async fn report(self, datasets: &Datasets) -> Result<()> {

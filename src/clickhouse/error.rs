@@ -10,6 +10,7 @@ pub(crate) struct Error {
 }
 
 const NO_CODE: i32 = -1;
+const ACCESS_DENIED: i32 = 497;
 /// `TOO_MANY_ROWS_OR_BYTES`, which ClickHouse gives when a result passes its own limit.
 const TOO_LARGE: i32 = 396;
 
@@ -20,6 +21,16 @@ const OF_VALUES: [i32; 26] = [
 ];
 
 impl Error {
+    /// Whether the login lacks a right.
+    pub(crate) fn is_denial(&self) -> bool {
+        self.code == ACCESS_DENIED
+    }
+
+    /// Whether ClickHouse itself said so. Otherwise the statement may have run, or may still be running.
+    pub(crate) fn is_answer(&self) -> bool {
+        self.code != NO_CODE
+    }
+
     /// Any other failure of an insert is the server's or the schema's, and no row is to blame.
     pub(crate) fn may_be_about_rows(&self) -> bool {
         OF_VALUES.contains(&self.code)

@@ -142,7 +142,7 @@ impl ClickHouse {
             }
             insert.end().await
         };
-        sent.await.map_err(|error| self.error(&error))
+        epoch::watch(async { sent.await.map_err(|error| self.error(&error)) }).await
     }
 
     /// Inserts into a table of Nitrox's own.

@@ -1,7 +1,9 @@
 //! A message, whichever way it came.
 
+use std::panic::catch_unwind;
+
 use nitrox_decode::Origin;
-use rdkafka::message::{BorrowedHeaders, Headers};
+use rdkafka::message::{BorrowedHeaders, Header, Headers};
 
 pub(crate) struct Message<'a> {
     /// Tells it from all others, and is the same each time that it is read.
@@ -21,7 +23,13 @@ pub(crate) struct Extras<'a> {
 
 impl<'a> Extras<'a> {
     pub(super) fn header(&self, name: &str) -> Option<&'a [u8]> {
-        self.headers?.iter().find(|header| header.key == name)?.value
+        self.headers().find(|header| header.key == name)?.value
+    }
+
+    /// Leaves out any whose name is not UTF-8, on which the Kafka crate panics.
+    pub(super) fn headers(&self) -> impl Iterator<Item = Header<'a, &'a [u8]>> + use<'a> {
+        let each = |all: &'a BorrowedHeaders| (0..all.count()).filter_map(|at| catch_unwind(|| all.get(at)).ok());
+        self.headers.into_iter().flat_map(each)
     }
 }
 

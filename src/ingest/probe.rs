@@ -11,8 +11,21 @@ use crate::clickhouse::{ClickHouse, Error};
 
 const PREFIX: &str = "nitrox_probe_";
 
-/// The position of each refused row, with ClickHouse's reason. There are none if the rows are not to blame.
-pub(super) async fn refused_rows(clickhouse: &ClickHouse, block: &Block) -> Result<Vec<(usize, String)>, Error> {
+/// Of each view that reads a table, its query and the table that it fills, if it names one. The name and `)` follow.
+const VIEWS: &str = r"SELECT as_select, extract(create_table_query, '^CREATE MATERIALIZED VIEW \\S+ TO (\\S+\\.\\w+) ')
+    FROM system.tables WHERE (database, name) IN (
+    SELECT arrayJoin(arrayZip(dependencies_database, dependencies_table)) FROM system.tables
+    WHERE database = currentDatabase() AND name = ";
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// The position of each refused row, with ClickHouse's reason. There are none if the rows are not to blame.
+    pub(super) rows: Vec<(usize, String)>,
+    /// Whether only views refuse them. The table then keeps the whole block, though its insert fails.
+    pub(super) only_views: bool,
+}
+
+pub(super) async fn refused_rows(clickhouse: &ClickHouse, block: &Block) -> Result<Findings, Error> {
     let copy = format!("{PREFIX}{}", new_token());
     let probe = Probe { clickhouse, block, staged: format!("{copy}_rows"), copy };
     let found = probe.search().await;
@@ -29,10 +42,12 @@ struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    async fn search(&self) -> Result<Vec<(usize, String)>, Error> {
+    async fn search(&self) -> Result<Findings, Error> {
         self.set_up().await?;
+        let only_views = self.refusal(0, self.block.rows).await?.is_none();
+        self.copy_views().await?;
         if self.refusal(0, 0).await?.is_some() {
-            return Ok(Vec::new());
+            return Ok(Findings::default());
         }
         let (mut suspects, mut found) = (vec![(0, self.block.rows)], Vec::new());
         while let Some((start, count)) = suspects.pop() {
@@ -44,7 +59,7 @@ impl Probe<'_> {
                 None => {}
             }
         }
-        Ok(found)
+        Ok(Findings { rows: found, only_views })
     }
 
     async fn set_up(&self) -> Result<(), Error> {
@@ -58,23 +73,38 @@ impl Probe<'_> {
         clickhouse
             .execute(&create.name(copy).sql(" AS ").name(block.table).sql(" ENGINE = MergeTree").finish())
             .await?;
+        Ok(())
+    }
 
-        let mut views = Printer::new(
-            "SELECT as_select FROM system.tables WHERE (database, name) IN (\
-             SELECT arrayJoin(arrayZip(dependencies_database, dependencies_table)) FROM system.tables \
-             WHERE database = currentDatabase() AND name = ",
-        );
-        let views: Vec<(String,)> = clickhouse.rows(&views.string(block.table).sql(")").finish()).await?;
-        for (index, (select,)) in views.iter().enumerate() {
-            // The text is ClickHouse's own, in which a table's name follows its database's.
-            let select = format!("{select} ");
-            let moved = [' ', ')'].iter().fold(select.clone(), |select, end| {
-                select.replace(&format!(".{}{end}", block.table), &format!(".{copy}{end}"))
-            });
-            if moved != select {
+    /// Copies the table's views and the tables that they fill, and so on from those.
+    async fn copy_views(&self) -> Result<(), Error> {
+        let (mut sources, mut done) = (vec![(self.block.table.to_owned(), self.copy.clone())], 0);
+        while let Some((table, copy)) = sources.get(done).cloned() {
+            done += 1;
+            let mut views = Printer::new(VIEWS);
+            let views: Vec<(String, String)> = self.clickhouse.rows(&views.string(&table).sql(")").finish()).await?;
+            for (index, (select, target)) in views.iter().enumerate() {
+                // Both texts are ClickHouse's own, in which a table's name follows its database's.
+                let select = format!("{select} ");
+                let moved = [' ', ')'].iter().fold(select.clone(), |select, end| {
+                    select.replace(&format!(".{table}{end}"), &format!(".{copy}{end}"))
+                });
+                if moved == select {
+                    continue;
+                }
+                let (view, sink) = (format!("{copy}_{index}_view"), format!("{copy}_{index}"));
                 let mut create = Printer::new("CREATE MATERIALIZED VIEW ");
-                let create = create.name(&format!("{copy}_{index}")).sql(" ENGINE = Null AS ").finish();
-                clickhouse.execute(&(create + &moved)).await?;
+                if let Some((_, name)) = target.rsplit_once('.') {
+                    let like = Printer::new("CREATE TABLE ").name(&sink).sql(" AS ").finish();
+                    self.clickhouse.execute(&(like + target + " ENGINE = Null")).await?;
+                    create.name(&view).sql(" TO ").name(&sink);
+                    if sources.iter().all(|(known, _)| known != name) {
+                        sources.push((name.to_owned(), sink));
+                    }
+                } else {
+                    create.name(&view).sql(" ENGINE = Null");
+                }
+                self.clickhouse.execute(&(create.sql(" AS ").finish() + &moved)).await?;
             }
         }
         Ok(())

@@ -14,6 +14,9 @@ use crate::clusters::{Cluster, Clusters};
 /// Why ClickHouse will not take the rows of some messages, by their ids.
 pub(crate) type Refused = HashMap<u64, String>;
 
+/// Starts the reason of a dead letter that must not be replayed, since that would store its row twice.
+pub(super) const PARTLY_STORED: &str = "the table has the row, but a view refuses it";
+
 pub(crate) struct Sealed {
     pub(super) storage: &'static Storage<'static>,
     pub(super) refusals: Block,
@@ -52,7 +55,7 @@ impl Sealed {
         for (rows, cluster) in self.rows.iter_mut().zip(clusters.holding(self.storage.set)) {
             match rows.block.send(cluster, cluster.name_of(&self.storage.table), token).await {
                 Err(error) if error.may_be_about_rows() => {
-                    return rows.find_refused(cluster, &self.refused, error).await;
+                    return rows.find_refused(cluster, &self.refused, true).await?.map(Outcome::Refused).ok_or(error);
                 }
                 sent => sent?,
             }
@@ -62,25 +65,39 @@ impl Sealed {
         self.dead_letters.send(home, self.dead_letters.table, token).await?;
         Ok(Outcome::Stored(Stored(())))
     }
+
+    /// What [`Self::store`] would find refused, without storing anything.
+    pub(super) async fn try_out(&self, clusters: &Clusters) -> Result<Option<Refused>, clickhouse::Error> {
+        for (rows, cluster) in self.rows.iter().zip(clusters.holding(self.storage.set)) {
+            if rows.block.rows > 0
+                && let Some(refused) = rows.find_refused(cluster, &self.refused, false).await?
+            {
+                return Ok(Some(refused));
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Rows {
+    /// Adds to `earlier`, unless it finds none.
     async fn find_refused(
         &self,
         cluster: &Cluster,
         earlier: &Refused,
-        error: clickhouse::Error,
-    ) -> Result<Outcome, clickhouse::Error> {
-        let rows = probe::refused_rows(cluster.shards[0].writer(), &self.block).await?;
+        was_sent: bool,
+    ) -> Result<Option<Refused>, clickhouse::Error> {
+        let probe::Findings { rows, only_views } = probe::refused_rows(cluster.shards[0].writer(), &self.block).await?;
         if rows.is_empty() {
-            return Err(error);
+            return Ok(None);
         }
+        let what = if was_sent && only_views { PARTLY_STORED } else { "ClickHouse refuses the row" };
         let mut refused = earlier.clone();
         for (row, error) in rows {
             let maker = self.makers.get(self.makers.partition_point(|(_, end)| *end <= row));
-            refused.extend(maker.map(|(id, _)| (*id, format!("ClickHouse refuses the row: {error}"))));
+            refused.extend(maker.map(|(id, _)| (*id, format!("{what}: {error}"))));
         }
-        Ok(Outcome::Refused(refused))
+        Ok(Some(refused))
     }
 }
 

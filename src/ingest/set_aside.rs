@@ -5,7 +5,6 @@ use nitrox_decode::columns::{Array, Column, Fixed, Text};
 use nitrox_decode::scalars::{DateTime, Integer};
 use nitrox_language::{Call, Expr, Type};
 use nitrox_planner::catalog::{Table, TableColumn};
-use rdkafka::message::Headers;
 
 use super::sealed::Block;
 use super::{Extras, Message};
@@ -95,7 +94,7 @@ impl SetAside {
         self.offset.push_or_zero(message.origin.offset);
         self.message_time.push_or_zero(message.origin.time);
         self.key.push_bytes(extras.key);
-        for header in extras.headers.into_iter().flat_map(Headers::iter) {
+        for header in extras.headers() {
             self.header_keys.items.push_bytes(header.key.as_bytes());
             self.header_values.items.push_bytes(header.value.unwrap_or_default());
         }

@@ -28,6 +28,8 @@ pub(crate) struct Ticket {
 pub(crate) enum Void {
     Restart,
     DiskError,
+    /// There may have been one, and the login may not ask.
+    Unreadable,
     Decoder,
     /// The same offsets no longer give the same rows.
     Messages,
@@ -47,6 +49,7 @@ impl Ticket {
         match () {
             () if self.decoder != decoder(writer) => Err(Void::Decoder),
             () if now.restarted_since(self.clickhouse) => Err(Void::Restart),
+            () if now.disk_failed_since(self.clickhouse) && now.is_guess => Err(Void::Unreadable),
             () if now.disk_failed_since(self.clickhouse) => Err(Void::DiskError),
             () => Ok(()),
         }
@@ -68,6 +71,7 @@ impl Void {
         let reason = match self {
             Self::Restart => "clickhouse_restarted",
             Self::DiskError => "disk_error",
+            Self::Unreadable => "system_errors_unreadable",
             Self::Decoder => "decoder_changed",
             Self::Messages => "messages_changed",
         };

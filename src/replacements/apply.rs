@@ -1,5 +1,6 @@
-//! Applies the journal's messages, one at a time and in order.
+//! Applies the journal's messages, one at a time and in each tenant's order.
 
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
@@ -32,25 +33,50 @@ pub(super) async fn pending(journal: Journal<'_>, shards: &[&Shard], replacer: &
     }
     let read_all = move || messages.into_iter().map(|(id, payload)| read(storage, replacer, id, &payload.0)).collect();
     let steps: Vec<(Flag, Option<Rewrite>)> = runtime::blocking(read_all).await;
-    journal.write(steps.iter().map(|(flag, _)| flag)).await?;
+    // One that ClickHouse keeps refusing comes round every few seconds, and is announced once.
+    let announced = journal.announced().await?;
+    let is_news = |flag: &&Flag| flag.stage != Stage::Announced || !announced.contains(&flag.id);
+    journal.write(steps.iter().map(|(flag, _)| flag).filter(is_news)).await?;
     let (steps, done): (Vec<_>, Vec<_>) = steps.into_iter().partition(|(flag, _)| flag.stage == Stage::Announced);
     done.iter().for_each(|(flag, _)| report(storage.name, flag));
     if !steps.is_empty() {
         lease::outlast().await;
     }
+    let (mut stuck, mut outcome) = (HashSet::new(), Ok(()));
     for (mut flag, rewrite) in steps {
-        for (number, shard) in shards.iter().enumerate() {
-            let (Some(Rewrite { insert, unmerged }), node) = (&rewrite, shard.writer()) else { break };
-            shard.catch_up(node, storage.table.name).await?;
-            run_alone(node, storage, &fence::guard(journal, node, insert.clone(), &flag.id)).await?;
-            fence::close(journal, node, &flag.id).await?;
-            let found = node.scan::<(String, i64)>(unmerged).await?;
-            flag.unmerged.extend(found.iter().map(|(partition, block)| (partition_key(number, partition), *block)));
+        if stuck.contains(&flag.tenant) {
+            continue;
         }
-        flag.stage = Stage::Applied;
-        journal.write([&flag]).await?;
-        report(storage.name, &flag);
+        match apply(journal, shards, &mut flag, rewrite).await {
+            // Other tenants have other rows, and need not wait.
+            Err(error) if error.is_answer() => {
+                stuck.insert(flag.tenant);
+                outcome = outcome.and(Err(error));
+            }
+            applied => applied?,
+        }
     }
+    outcome
+}
+
+async fn apply(
+    journal: Journal<'_>,
+    shards: &[&Shard],
+    flag: &mut Flag,
+    rewrite: Option<Rewrite>,
+) -> Result<(), Error> {
+    let storage = journal.storage;
+    for (number, shard) in shards.iter().enumerate() {
+        let (Some(Rewrite { insert, unmerged }), node) = (&rewrite, shard.writer()) else { break };
+        shard.catch_up(node, storage.table.name).await?;
+        run_alone(node, storage, &fence::guard(journal, node, insert.clone(), &flag.id)).await?;
+        fence::close(journal, node, &flag.id).await?;
+        let found = node.scan::<(String, i64)>(unmerged).await?;
+        flag.unmerged.extend(found.iter().map(|(partition, block)| (partition_key(number, partition), *block)));
+    }
+    flag.stage = Stage::Applied;
+    journal.write([&*flag]).await?;
+    report(storage.name, flag);
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! A storage's replacement messages, and their flags, in ClickHouse.
 
+use std::collections::HashSet;
+
 use nitrox_language::{Call, Expr, Literal, Type};
 use nitrox_planner::catalog::{Computed, Storage, Table, TableColumn};
 use nitrox_planner::sql::Printer;
@@ -74,6 +76,13 @@ impl Journal<'_> {
         self.clickhouse.scan(&among(self.print_from(&mut sql, &REPLACEMENTS), &ids).sql(IN_ORDER).finish()).await
     }
 
+    /// The entries of the messages that have a flag and have yet to be applied.
+    pub(super) async fn announced(self) -> Result<HashSet<String>, Error> {
+        let mut sql = Printer::new("SELECT entry");
+        self.print_from(&mut sql, &FLAGS).sql(" GROUP BY entry HAVING max(stage) = 'announced'");
+        Ok(self.clickhouse.rows::<(String,)>(&sql.finish()).await?.into_iter().map(|(id,)| id).collect())
+    }
+
     /// Prints a condition that holds while the message `id` has yet to be applied.
     pub(super) fn print_is_pending<'p>(self, sql: &'p mut Printer, id: &str) -> &'p mut Printer {
         among(self.print_pending(sql.sql("(SELECT count()")), &[id]).sql(") > 0")
@@ -87,6 +96,9 @@ impl Journal<'_> {
             flag: &'a Flag,
         }
         let rows: Vec<_> = flags.into_iter().map(|flag| Row { storage: self.storage.name, flag }).collect();
+        if rows.is_empty() {
+            return Ok(());
+        }
         self.clickhouse.insert_rows(FLAGS.name, &rows).await
     }
 

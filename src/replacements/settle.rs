@@ -17,7 +17,7 @@ const HIDDEN_FOR: i64 = 12 * 3600;
 pub(super) async fn merged(journal: Journal<'_>, shards: &[&Shard], patience: u32) -> Result<(), Error> {
     let overdue = clear(journal, shards, patience).await?;
     for (shard, partition) in &overdue {
-        retention::merge_partition(shards[*shard].writer(), journal.storage.table.name, partition).await?;
+        retention::merge_partition(shards[*shard].writer(), journal.storage.table.name, partition, &[]).await?;
     }
     if !overdue.is_empty() {
         clear(journal, shards, patience).await?;

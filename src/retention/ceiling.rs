@@ -5,19 +5,23 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use nitrox_language::Arena;
-use tracing::info;
+use tokio::sync::OnceCell;
+use tracing::{info, warn};
 
 use super::{Kept, cleanup};
 use crate::clickhouse::Error;
-use crate::clusters::Clusters;
+use crate::clusters::{Clusters, Shard};
 use crate::metrics::Counter;
 use crate::runtime::Stop;
 use crate::{chore, config, runtime};
 
 static DAYS: OnceLock<Option<u16>> = OnceLock::new();
+static IS_INHERITED: OnceLock<bool> = OnceLock::new();
 static SWEPT: Counter =
     Counter::new("nitrox_rows_past_ceiling_total", "Rows deleted for passing the retention ceiling.");
 
+/// What self-hosted Sentry puts in its variable unless the operator has changed it.
+const STOCK_DAYS: u16 = 90;
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
 #[derive(clap::Args)]
@@ -42,8 +46,10 @@ fn days(text: &str) -> Result<Days, &'static str> {
 impl Ceiling {
     /// Makes it the process's. If several are given, the lowest holds.
     pub(crate) fn install(self) {
-        let given = [self.retention_days, self.sentry_days].into_iter().filter_map(|days| days?.0);
-        DAYS.get_or_init(|| given.chain(config::get().retention_days.map(u16::from)).min());
+        let [flag, sentry] = [self.retention_days, self.sentry_days].map(|days| days?.0);
+        let own = flag.into_iter().chain(config::get().retention_days.map(u16::from)).min();
+        IS_INHERITED.get_or_init(|| sentry == Some(STOCK_DAYS) && own.is_none_or(|days| days > STOCK_DAYS));
+        DAYS.get_or_init(|| own.into_iter().chain(sentry).min());
     }
 }
 
@@ -51,17 +57,44 @@ pub(crate) fn ceiling() -> Option<u16> {
     *DAYS.get()?
 }
 
+/// Whether the ceiling may be there without anyone having chosen it. It then deletes no row before its TTL.
+pub(super) fn is_inherited() -> bool {
+    IS_INHERITED.get() == Some(&true)
+}
+
 /// Deletes the events of `tables` that are past the ceiling, now and then, until `stop`. Those are rows with
 /// a fixed TTL or none, and rows that were stored under a higher ceiling.
 pub(crate) async fn enforce(tables: Vec<Kept>, clusters: Arc<Clusters>, stop: Stop) -> anyhow::Result<()> {
-    chore::repeat("enforcing the retention ceiling", SWEEP_EVERY, &stop, || sweep(&tables, &clusters)).await;
+    let warned = OnceCell::new();
+    let step = || async {
+        sweep(&tables, &clusters).await?;
+        warned.get_or_try_init(|| warn_of_spared(&tables, &clusters)).await.copied()
+    };
+    chore::repeat("enforcing the retention ceiling", SWEEP_EVERY, &stop, step).await;
     Ok(())
+}
+
+async fn warn_of_spared(tables: &[Kept], clusters: &Clusters) -> Result<(), Error> {
+    for (shard, kept) in on_each_shard(tables, clusters) {
+        let Some(spared) = cleanup::Purge::spared(&Arena::default(), kept, runtime::now()) else { continue };
+        if let rows @ 1.. = spared.run(shard.writer(), true).await? {
+            warn!(
+                table = kept.table.name,
+                rows,
+                "rows older than {STOCK_DAYS} days stay until their TTL; `--retention-days {STOCK_DAYS}` deletes them"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn on_each_shard<'c>(tables: &[Kept], clusters: &'c Clusters) -> Vec<(&'c Shard, Kept)> {
+    tables.iter().flat_map(|kept| clusters.shards(kept.set).into_iter().zip(std::iter::repeat(*kept))).collect()
 }
 
 async fn sweep(tables: &[Kept], clusters: &Clusters) -> Result<(), Error> {
     let mut outcome = Ok(());
-    let on_each_shard = |kept: &Kept| clusters.shards(kept.set).into_iter().zip(std::iter::repeat(*kept));
-    for (shard, kept) in tables.iter().flat_map(on_each_shard).collect::<Vec<_>>() {
+    for (shard, kept) in on_each_shard(tables, clusters) {
         let Some(purge) = cleanup::Purge::past_ceiling(&Arena::default(), kept, runtime::now()) else { continue };
         match purge.run(shard.writer(), false).await {
             Ok(0) => {}

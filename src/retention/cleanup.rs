@@ -6,6 +6,7 @@ use nitrox_language::{Arena, Expr};
 use nitrox_planner::sql::Printer;
 
 use super::Kept;
+use super::ceiling::is_inherited;
 use crate::clickhouse::{ClickHouse, Error};
 
 const DAY: i64 = 86_400;
@@ -18,7 +19,17 @@ pub(crate) async fn cleanup(clickhouse: &ClickHouse, kept: Kept, now: i64, dry_r
     }
 }
 
+fn is_past_ttl(arena: &Arena, kept: Kept, now: i64) -> Option<Expr<'_>> {
+    kept.table.ttl.map(|ttl| arena.call("lessOrEquals", &[ttl, Expr::datetime(now)]))
+}
+
 fn is_past_ceiling(arena: &Arena, kept: Kept, now: i64) -> Option<Expr<'_>> {
+    let is_old = is_old(arena, kept, now)?;
+    let past_ttl = is_past_ttl(arena, kept, now).filter(|_| is_inherited());
+    Some(past_ttl.map_or(is_old, |past_ttl| arena.call("and", &[is_old, past_ttl])))
+}
+
+fn is_old(arena: &Arena, kept: Kept, now: i64) -> Option<Expr<'_>> {
     let (time, days) = kept.ceiling()?;
     // The limit moves at midnight, so that a table is not changed more than once a day.
     let limit = (now / DAY - i64::from(days)).max(0) * DAY;
@@ -39,9 +50,14 @@ impl Purge {
         Some(Self::of(kept.table.name, is_past_ceiling(arena, kept, now)?))
     }
 
+    /// The rows that only a chosen ceiling would delete.
+    pub(super) fn spared(arena: &Arena, kept: Kept, now: i64) -> Option<Self> {
+        let is_kept = arena.call("not", &[is_past_ttl(arena, kept, now).filter(|_| is_inherited())?]);
+        Some(Self::of(kept.table.name, arena.call("and", &[is_old(arena, kept, now)?, is_kept])))
+    }
+
     fn expired(arena: &Arena, kept: Kept, now: i64) -> Option<Self> {
-        let past_ttl = kept.table.ttl.map(|ttl| arena.call("lessOrEquals", &[ttl, Expr::datetime(now)]));
-        let either = past_ttl.into_iter().chain(is_past_ceiling(arena, kept, now));
+        let either = is_past_ttl(arena, kept, now).into_iter().chain(is_past_ceiling(arena, kept, now));
         Some(Self::of(kept.table.name, either.reduce(|one, other| arena.call("or", &[one, other]))?))
     }
 

@@ -11,14 +11,19 @@ use crate::clickhouse::{ClickHouse, Error};
 pub(crate) async fn optimize(clickhouse: &ClickHouse, kept: Kept, now: i64, all: bool) -> Result<usize, Error> {
     let partitions: Vec<(String,)> = clickhouse.scan(&candidates(kept, now, all)).await?;
     for (partition,) in &partitions {
-        merge_partition(clickhouse, kept.table.name, partition).await?;
+        merge_partition(clickhouse, kept.table.name, partition, &[]).await?;
     }
     Ok(partitions.len())
 }
 
-pub(crate) async fn merge_partition(clickhouse: &ClickHouse, table: &str, id: &str) -> Result<(), Error> {
+pub(crate) async fn merge_partition(
+    clickhouse: &ClickHouse,
+    table: &str,
+    id: &str,
+    settings: &[(&str, &str)],
+) -> Result<(), Error> {
     let sql = Printer::new("OPTIMIZE TABLE ").name(table).sql(" PARTITION ID ").string(id).sql(" FINAL").finish();
-    clickhouse.execute_long(&sql, &[]).await
+    clickhouse.execute_long(&sql, settings).await
 }
 
 /// Those with the most parts come first.

@@ -12,6 +12,10 @@ fn letters(database: &Database, arguments: &[&str]) -> String {
     ended.stdout
 }
 
+fn inserts_views(request: &[u8]) -> bool {
+    is_insert(request) && request.windows(16).any(|text| text == b"page_views_local")
+}
+
 #[test]
 fn they_are_listed_shown_replayed_once_and_purged() {
     let database = NITROX.database().migrated();
@@ -41,7 +45,7 @@ fn they_are_listed_shown_replayed_once_and_purged() {
     // The first run dies once its rows are stored, and the second asks for other letters.
     database.execute("ALTER TABLE page_views_local DROP CONSTRAINT quick");
     let relay = Relay::new(0, database.server.port());
-    relay.arm(is_insert, Fault::HoldReply);
+    relay.arm(inserts_views, Fault::HoldReply);
     let mut first = relay.between(database.command("dead-letters")).args(replay).start();
     eventually("ClickHouse has answered", || relay.has_sprung());
     first.kill();
@@ -54,4 +58,33 @@ fn they_are_listed_shown_replayed_once_and_purged() {
     assert_eq!(letters(&database, &["purge", "--storage", "errors"]), "purged 0\n");
     assert_eq!(letters(&database, &["purge", "--all"]), "purged 1\n");
     assert_eq!(letters(&database, &["list"]), "0 of 0\n");
+}
+
+#[test]
+fn a_row_that_a_rollup_refuses_is_set_aside_and_no_replay_doubles_or_drops_one() {
+    let database = NITROX.database().migrated();
+    let api = database.api();
+    let post = |durations: [u32; 2]| {
+        let views =
+            durations.map(|ms| page_view(1, json!({ "duration_ms": ms, "request": { "path": ms.to_string() } })));
+        api.post("/ingest/page_views?invalid=dead-letter", lines(views)).expect(200).json()["dead_letters"].take()
+    };
+    let stored = || database.rows("SELECT arraySort(groupArray(duration_ms)) FROM page_views_local")[0][0].take();
+    database.execute("ALTER TABLE page_views_hourly_local ADD CONSTRAINT lucky CHECK total_ms % 100 != 13");
+    assert_eq!((post([1, 13]), stored()), (json!(1), json!([1, 13])));
+    assert!(letters(&database, &["list"]).contains("the table has the row, but a view refuses it"));
+
+    // These never reach the table. Once it would take them, the rollup still refuses one.
+    database.execute("ALTER TABLE page_views_local ADD CONSTRAINT quick CHECK duration_ms < 100");
+    assert_eq!(post([101, 113]), 2);
+    database.execute("ALTER TABLE page_views_local DROP CONSTRAINT quick");
+    let (relay, replay) = (Relay::new(0, database.server.port()), ["replay", "--storage", "page_views"]);
+    relay.arm(inserts_views, Fault::CutReply(0));
+    assert!(!relay.between(database.command("dead-letters")).args(replay).run().status.success());
+    assert_eq!(stored(), json!([1, 13, 101]));
+
+    database.execute("ALTER TABLE page_views_hourly_local DROP CONSTRAINT lucky");
+    assert_eq!(letters(&database, &replay), "stored 2, skipped 0, still invalid 1\n");
+    assert_eq!(stored(), json!([1, 13, 101, 113]));
+    assert_eq!(database.rows("SELECT sum(total_ms) FROM page_views_hourly_local"), json!([[215]]));
 }

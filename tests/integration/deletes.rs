@@ -1,10 +1,14 @@
 //! `DELETE /<storage>`. Tests here use the projects from 500 up. The example server tests rollups and restarts.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
 use nitrox_testkit::{Response, request};
 use serde_json::{Value, json};
 
-use crate::fixtures::API;
+use crate::fixtures::{API, NITROX};
+
+static NOW: LazyLock<i64> = LazyLock::new(|| Timestamp::now().as_second());
 
 fn delete(storage: &str, body: &Value) -> Response {
     request("DELETE", &format!("{}/{storage}", API.url), &[], body.to_string().as_bytes())
@@ -14,18 +18,36 @@ fn of(columns: Value) -> Value {
     json!({ "query": { "columns": columns }, "tenant_ids": { "referrer": "test" } })
 }
 
+fn occurrence(project: u64, group: u64, number: u64) -> Value {
+    let (id, now) = (format!("{number:032x}"), *NOW);
+    json!([2, "insert", {
+        "organization_id": 1, "project_id": project, "group_id": group, "event_id": id, "primary_hash": id,
+        "datetime": now, "platform": "rust", "message": "", "data": { "received": now },
+        "occurrence_data": { "id": id, "type": 1, "issue_title": "", "detection_time": now, "fingerprint": [] },
+    }, {}])
+}
+
+#[test]
+fn deleting_the_latest_version_of_a_row_brings_no_older_one_back() {
+    let database = NITROX.database().migrated();
+    // Merges go on, but ClickHouse starts none by itself.
+    database.execute("ALTER TABLE search_issues_local_v2 MODIFY SETTING max_bytes_to_merge_at_max_space_in_pool = 0");
+    let api = database.api();
+    api.ingest("search_issues", [occurrence(1, 1, 7), occurrence(1, 2, 8), occurrence(1, 1, 9)]);
+    api.ingest("search_issues", [occurrence(1, 2, 7), occurrence(1, 3, 8)]);
+    let body = of(json!({ "project_id": [1], "group_id": [2] })).to_string();
+    request("DELETE", &format!("{}/search_issues", api.url), &[], body.as_bytes()).expect(200);
+    let left = "SELECT group_id FROM search_issues_local_v2 FINAL ORDER BY 1 SETTINGS apply_mutations_on_fly = 1";
+    assert_eq!(database.rows(left), json!([[1], [3]]));
+}
+
 #[test]
 fn only_rows_that_match_every_column_are_deleted() {
-    let now = Timestamp::now().as_second();
-    let occurrence = |(project, group): (u64, u64)| {
-        let id = format!("{group:032x}");
-        json!([2, "insert", {
-            "organization_id": 1, "project_id": project, "group_id": group, "event_id": id, "primary_hash": id,
-            "datetime": now, "platform": "rust", "message": "", "data": { "received": now },
-            "occurrence_data": { "id": id, "type": 1, "issue_title": "", "detection_time": now, "fingerprint": [] },
-        }, {}])
-    };
-    API.ingest("search_issues", [(500, 1), (500, 2), (501, 3), (502, 1)].map(occurrence));
+    let now = *NOW;
+    API.ingest(
+        "search_issues",
+        [(500, 1), (500, 2), (501, 3), (502, 1)].map(|(project, group)| occurrence(project, group, group)),
+    );
     let left = || {
         let [start, end] = [now - 60, now + 60].map(|time| Timestamp::from_second(time).unwrap());
         let range = format!("timestamp >= toDateTime('{start}') AND timestamp < toDateTime('{end}')");

@@ -1,6 +1,8 @@
 //! The embedded ClickHouse, and `nitrox dev`.
 
 use std::fs::{self, File};
+use std::io::Write;
+use std::net::TcpStream;
 use std::path::Path;
 use std::process::Command;
 
@@ -75,6 +77,24 @@ fn data_survives_any_end() {
     let ended = dev.wait();
     assert!(!ended.status.success() && ended.stderr.contains("the embedded ClickHouse stopped"), "{ended:?}");
     start_and_add_a_row(4);
+}
+
+#[test]
+fn dev_outlives_a_client_that_hangs_up_and_commands_reach_it_by_its_folder() {
+    let data = tempdir().unwrap();
+    let mut dev = NITROX.dev(data.path(), &[]);
+    dev.post("/ingest/page_views?invalid=dead-letter", format!("{}\nno", page_view(1, json!({})))).expect(200);
+    let url = dev.process.url_after("ClickHouse is at ");
+    TcpStream::connect(url.trim_start_matches("http://")).unwrap().write_all(b"P").unwrap();
+    dev.process.logged("starting it again");
+    eventually("ClickHouse is back", || dev.get("/ready").status == 200);
+    assert_eq!(dev.rows("web", &site_1("SELECT count()", "")), json!([[1]]));
+
+    let run = |name, more: &[&str]| NITROX.command(name).args(more).arg("--data-dir").arg(data.path()).run();
+    assert!(run("dead-letters", &["list"]).stdout.ends_with("\n1 of 1\n"));
+    assert!(run("tables", &["--storage", "page_views"]).stdout.contains("2024-01-02 03:04:05"));
+    assert!(dev.process.stop().status.success());
+    assert!(run("cleanup", &[]).stderr.contains("no `nitrox dev` is running"));
 }
 
 /// Runs a printed `curl` command through a shell, with a `curl` that only tells its arguments.

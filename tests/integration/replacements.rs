@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 use std::thread;
 
 use jiff::Timestamp;
-use nitrox_testkit::{Api, Database, Kafka, Launch, eventually, unique};
+use nitrox_testkit::{Api, Database, Fault, Kafka, Launch, Relay, eventually, is_insert, unique};
 use serde_json::{Value, json};
 
-use crate::fixtures::NITROX;
+use crate::fixtures::{NITROX, metric};
 
 static NOW: LazyLock<i64> = LazyLock::new(|| Timestamp::now().as_second());
 
@@ -273,4 +273,40 @@ fn a_replacer_waits_for_another_and_does_not_repeat_its_work() {
         setup.wait_for("applied", 2);
     });
     assert_eq!([1, 2].map(|project| database.count(&format!("errors_local WHERE project_id = {project}"))), [4, 7]);
+}
+
+#[test]
+fn replayed_messages_count_once_and_a_stuck_replacement_holds_up_only_its_tenant() {
+    let setup = Setup::new();
+    let (database, api) = (&setup.database, setup.database.api());
+    let merges = [merge(1, 1, 9), merge(1, 9, 2), merge(2, 1, 2)];
+    let mut skipped = event(1, 5, 1, "");
+    skipped[2]["data"]["type"] = json!("transaction");
+    let messages = [events(1), events(2)].concat().into_iter().chain(merges).chain([skipped, json!("invalid")]);
+    let stream = unique("events");
+    setup.kafka.produce(&stream, messages);
+    database.execute("ALTER TABLE errors_local ADD CONSTRAINT stuck CHECK group_id != 9");
+    // The first consumer dies with its rows and replacements stored, and the second replays them.
+    let flags = ["--max-batch-size", "13", "--session-timeout-ms", "3000"];
+    let consumer = || database.consumer(&setup.kafka, "errors", &stream).args(flags);
+    let relay = Relay::new(0, database.server.port());
+    relay
+        .arm(|request| is_insert(request) && request.windows(12).any(|text| text == b"replacements"), Fault::HoldReply);
+    let mut killed = relay.between(consumer()).start();
+    eventually("ClickHouse has answered", || relay.has_sprung());
+    killed.kill();
+    relay.release();
+    let consumer = Api::start(consumer());
+    let fates = ["stored", "skipped", "replacement", "dead_letter"];
+    let counted = || fates.map(|fate| metric(&consumer, "nitrox_messages_total", fate));
+    eventually("each message has its fate", || counted() == [8.0, 1.0, 3.0, 1.0].map(Some));
+    assert_eq!(["errors_local", "nitrox_replacements"].map(|table| database.count(table)), [8, 3]);
+
+    let mut replacer = setup.replacer().start();
+    replacer.logged("VIOLATED_CONSTRAINT");
+    assert_eq!([1, 2].map(|project| rows(&api, BY_GROUP, project)), [json!([[1, 3], [2, 1]]), json!([[2, 4]])]);
+    database.execute("ALTER TABLE errors_local DROP CONSTRAINT stuck");
+    setup.wait_for("applied", 3);
+    assert_eq!(rows(&api, BY_GROUP, 1), json!([[2, 4]]));
+    assert_eq!(database.count("nitrox_replacement_flags"), 3 + 3);
 }

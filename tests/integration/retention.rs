@@ -56,6 +56,21 @@ fn the_ceiling_deletes_old_events_and_dead_letters_and_spares_the_rest() {
 }
 
 #[test]
+fn the_value_that_sentry_sets_by_itself_deletes_no_row_before_its_ttl() {
+    let database = NITROX.database().migrated();
+    let row = format!("(generateUUIDv4(), {}, 365)", days_ago(100));
+    database.execute(&format!("INSERT INTO errors_local (event_id, timestamp, retention_days) VALUES {row}"));
+    let command = |name| database.command(name).env("SENTRY_EVENT_RETENTION_DAYS", "90");
+    let api = || command("api").args(["--http-ingest", "--bind", "127.0.0.1:0"]);
+    assert!(api().start().logged("stay until their TTL").contains("rows=1"));
+    assert_eq!(output(command("cleanup").args(["--storage", "errors", "--dry-run", "false"])), "nothing to do\n");
+    assert_eq!(database.count("errors_local"), 1);
+
+    api().args(["--retention-days", "90"]).start().logged("past the retention ceiling");
+    assert_eq!(database.count("errors_local"), 0);
+}
+
+#[test]
 fn cleanup_deletes_expired_rows_and_optimize_merges_past_partitions() {
     let database = NITROX.database().migrated();
     // As in a table whose TTL merges have yet to come round.

@@ -36,6 +36,7 @@ struct State {
     trap: Mutex<Option<(Trigger, Fault)>>,
     has_sprung: AtomicBool,
     holds: AtomicBool,
+    swap: Mutex<Option<[&'static str; 2]>>,
 }
 
 impl Relay {
@@ -80,6 +81,11 @@ impl Relay {
         *self.state.trap.lock().unwrap() = Some((trigger, fault));
     }
 
+    /// Until it is called again, puts the second text in place of the first in requests. They are equally long.
+    pub fn swap(&self, texts: Option<[&'static str; 2]>) {
+        *self.state.swap.lock().unwrap() = texts;
+    }
+
     pub fn has_sprung(&self) -> bool {
         self.state.has_sprung.load(SeqCst)
     }
@@ -107,6 +113,11 @@ struct Link {
 impl Link {
     fn pass_requests(&self) {
         pass(&self.client, &self.server, |bytes| {
+            if let Some([old, new]) = *self.state.swap.lock().unwrap()
+                && let Some(at) = bytes.windows(old.len()).position(|window| window == old.as_bytes())
+            {
+                bytes[at..][..old.len()].copy_from_slice(new.as_bytes());
+            }
             let trap = self.state.trap.lock().unwrap().take_if(|(trigger, _)| trigger(bytes));
             if let Some((_, Fault::HoldRequest)) = trap {
                 self.hold();
@@ -159,10 +170,10 @@ impl Link {
 }
 
 /// Copies until the end, or until `inspect` gives the number of bytes after which to hang up.
-fn pass(mut from: &TcpStream, mut to: &TcpStream, mut inspect: impl FnMut(&[u8]) -> Option<usize>) {
+fn pass(mut from: &TcpStream, mut to: &TcpStream, mut inspect: impl FnMut(&mut [u8]) -> Option<usize>) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(length @ 1..) = from.read(&mut buffer) {
-        let cut = inspect(&buffer[..length]);
+        let cut = inspect(&mut buffer[..length]);
         if to.write_all(&buffer[..cut.unwrap_or(length)]).is_err() || cut.is_some() {
             let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
         }

@@ -3,19 +3,23 @@
 //! The child is this program again. It reads a pipe that only the parent holds, and shuts down
 //! cleanly when that closes, so it ends with its parent however the parent ends.
 
+mod access;
 mod child;
 mod config;
 mod library;
 
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::sleep;
+use tracing::warn;
 
+pub(crate) use self::access::{Reach, share_login};
 pub(crate) use self::child::{COMMAND, run_child};
 use super::{Connection, Login};
 use crate::runtime;
@@ -23,6 +27,7 @@ use crate::runtime;
 /// How long the previous server of a data folder may take to finish shutting down.
 const HANDOVER: Duration = Duration::from_secs(6);
 const LOG_FILE: &str = "clickhouse.log";
+const LOCK_FILE: &str = "lock";
 
 /// A running server. Dropping it stops the server, and waits until it has.
 pub(crate) struct Embedded {
@@ -65,11 +70,19 @@ impl Embedded {
         }
     }
 
-    /// Returns only if the server stops without being asked to.
+    /// Returns only if the server stops without being asked to. It is started again if it has aborted,
+    /// as the library does whenever a client hangs up in the middle of its headers.
     pub(crate) async fn failure(&mut self) -> anyhow::Error {
         loop {
             if let Err(error) = self.check() {
-                return error;
+                if !self.child.wait().is_ok_and(|status| status.signal() == Some(libc::SIGABRT)) {
+                    return error;
+                }
+                warn!("starting it again, since {error}");
+                match Self::start(&self.folder, self.connection.port, self.connection.login.clone()).await {
+                    Ok(server) => *self = server,
+                    Err(error) => return error,
+                }
             }
             sleep(Duration::from_secs(1)).await;
         }
@@ -92,7 +105,7 @@ impl Drop for Embedded {
 /// Makes the folder, for its owner alone, and claims it.
 async fn lock(folder: &Path) -> Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let (file, started) = (File::create(folder.join("lock"))?, Instant::now());
+    let (file, started) = (File::create(folder.join(LOCK_FILE))?, Instant::now());
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),

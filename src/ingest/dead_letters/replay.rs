@@ -12,6 +12,7 @@ use tracing::warn;
 
 use super::{Filter, Letter, alter};
 use crate::clusters::Clusters;
+use crate::ingest::sealed::PARTLY_STORED;
 use crate::ingest::ticket::Ticket;
 use crate::ingest::{Batch, Counts, Extras, Message, Outcome, Refused, Sealed};
 use crate::{Writer, runtime};
@@ -39,11 +40,17 @@ pub(crate) async fn replay(clusters: &Clusters, writer: &'static Writer, filter:
             json!(Ticket::new(writer, runtime::now(), clusters.epoch(writer.storage.set, None).await?)).to_string();
         alter(clickhouse, |out| {
             filter.print(out.sql("UPDATE replay = ").string(&claim));
+            out.sql(" AND NOT startsWith(reason, ").string(PARTLY_STORED).sql(")");
             out.sql(" AND replay = '' AND id > ").string(&after).sql(" AND id <= ").string(&last)
         })
         .await?;
         run.finish(claim).await?;
         after = last;
+    }
+    let partly = filter.select("uniqExact(id)").sql(" AND startsWith(reason, ").string(PARTLY_STORED).sql(")").finish();
+    if let [(count @ 1..,)] = clickhouse.rows::<(usize,)>(&partly).await?[..] {
+        warn!(storage = writer.storage.name, count, "left alone, since {PARTLY_STORED}");
+        run.counts.dead_letters += count;
     }
     Ok(run.counts)
 }
@@ -107,10 +114,29 @@ impl Run<'_> {
         let mut refused = Refused::default();
         loop {
             let (mut sealed, invalid) = self.decode(&letters, ticket.clock, refused);
-            match sealed.store(self.clusters, &ticket.token).await? {
-                Outcome::Stored(_) => return Ok((sealed.counts, invalid)),
-                Outcome::Refused(more) => refused = more,
-            }
+            refused = match self.foresee(&sealed).await? {
+                Some(more) => more,
+                None => match sealed.store(self.clusters, &ticket.token).await? {
+                    Outcome::Stored(_) => return Ok((sealed.counts, invalid)),
+                    Outcome::Refused(more) => more,
+                },
+            };
+            // The token is about to be used up without them, so a run that finishes this one must not send them.
+            let ids = refused.keys().filter_map(|place| Some(letters.get(*place as usize)?.id.as_str()));
+            alter(self.clusters.home(), |out| {
+                out.sql("UPDATE replay = '' WHERE replay = ").string(claim);
+                out.list(" AND id IN (", ", ", ids, Printer::string).sql(")")
+            })
+            .await?;
+        }
+    }
+
+    /// The rows that ClickHouse would refuse. One that only a view refuses would enter the table with every replay.
+    async fn foresee(&self, sealed: &Sealed) -> Result<Option<Refused>> {
+        match sealed.try_out(self.clusters).await {
+            // A refusal then ends the run, and the next one has the same token.
+            Err(error) if error.is_denial() => Ok(None),
+            found => Ok(found?),
         }
     }
 

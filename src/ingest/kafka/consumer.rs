@@ -46,8 +46,8 @@ pub(super) struct Consumer<'a> {
     clusters: &'a Clusters,
     gatherer: Gatherer<'a>,
     outputs: Outputs<'a>,
-    /// Whether a partition without a commit starts at its end. That is for a new group alone: a
-    /// partition that turns up later is new, and all of it is wanted.
+    /// Whether a partition without a commit starts at its end. That is for a group that is new to the
+    /// topic: a partition that turns up later is new, and all of it is wanted.
     skips_to_latest: bool,
     has_batch: bool,
 }
@@ -161,7 +161,7 @@ impl<'a> Consumer<'a> {
             let (&first, &end) = edges.ok_or_else(|| Setback::kafka(format!("{partition} has no offsets")))?;
             let place = match committed.get(partition) {
                 Some(offset) if (first..=end).contains(offset) => *offset,
-                None if self.skips_to_latest => end,
+                None if self.skips_to_latest && committed.keys().all(|known| known.0 != partition.0) => end,
                 _ => first,
             };
             positions.insert(partition.clone(), place);
@@ -173,7 +173,8 @@ impl<'a> Consumer<'a> {
                 MISSED.add(&[("storage", storage)], (now - was) as usize);
                 warn!(storage, %partition, missed = now - was, "Kafka discarded unread messages; going on from offset {now}");
             } else if was > now {
-                warn!(storage, %partition, "the partition ends before offset {was}; reading it from its oldest message");
+                let reason = Void::Messages.count(self.writer);
+                warn!(storage, %partition, reason, "the partition ends before offset {was}; reading it from its oldest message, so rows may be stored twice");
             }
         }
         Ok(positions)
@@ -232,7 +233,7 @@ impl<'a> Consumer<'a> {
             return Ok(self.abandon(&job.own, void)?);
         }
         // A full disk voids the token of every try.
-        if void == Void::DiskError && std::mem::replace(has_disk_error, true) {
+        if matches!(void, Void::DiskError | Void::Unreadable) && std::mem::replace(has_disk_error, true) {
             void.count(self.writer);
         } else {
             self.report_repeat(&job.own, void);

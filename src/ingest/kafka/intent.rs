@@ -70,7 +70,7 @@ mod tests {
     fn intent(spans: Vec<Span>) -> Intent {
         let ticket = serde_json::json!({
             "token": "f".repeat(32), "clock": i64::MIN, "decoder": "f".repeat(16),
-            "clickhouse": { "started": i64::MIN, "disk_errors": u64::MAX },
+            "clickhouse": { "started": i64::MIN, "disk_errors": u64::MAX, "is_guess": true },
         });
         Intent { ticket: serde_json::from_value(ticket).unwrap(), digest: u64::MAX, spans }
     }

@@ -68,10 +68,32 @@ pub(crate) fn problems() -> Vec<(String, String)> {
 pub(super) async fn keep_health_file(file: PathBuf, stop: Stop) -> Result<()> {
     let consumers = Status::all();
     while stop.sleep(Duration::from_secs(1)).await {
-        if consumers.iter().all(|status| status.has_polled.load(Ordering::Relaxed)) {
-            consumers.iter().for_each(|status| status.has_polled.store(false, Ordering::Relaxed));
+        if have_all_polled_again(&consumers) {
             fs::write(&file, "").with_context(|| format!("cannot write {}", file.display()))?;
         }
     }
     Ok(())
+}
+
+fn have_all_polled_again(consumers: &[Arc<Status>]) -> bool {
+    let have = consumers.iter().all(|status| status.has_polled.load(Ordering::Relaxed));
+    if have {
+        consumers.iter().for_each(|status| status.has_polled.store(false, Ordering::Relaxed));
+    }
+    have
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_consumer_that_stops_polling_stops_the_health_file() {
+        let consumers: [Arc<Status>; 2] = Default::default();
+        let after_polls = |polling: &[usize]| {
+            polling.iter().for_each(|index| consumers[*index].note_poll());
+            have_all_polled_again(&consumers)
+        };
+        assert_eq!([&[0, 1][..], &[], &[0], &[0], &[1]].map(after_polls), [true, false, false, false, true]);
+    }
 }

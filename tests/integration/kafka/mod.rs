@@ -82,7 +82,11 @@ fn stopping_during_an_outage_fails_and_commits_no_message() {
 fn invalid_messages_become_dead_letters_and_the_stream_goes_on() {
     let stream = Stream::new();
     let (topic, too_slow) = (&stream.topic, page_view(200, json!({ "duration_ms": -1 })).to_string());
-    let headers = OwnedHeaders::new().insert(Header { key: "trace", value: Some("7") });
+    // SAFETY: the crate only hands the name's bytes to its C library.
+    #[allow(unsafe_code, reason = "other languages' producers can send such a name")]
+    let garbled = unsafe { String::from_utf8_unchecked(vec![0xff]) };
+    let headers = (OwnedHeaders::new().insert(Header { key: &garbled, value: Some("") }))
+        .insert(Header { key: "trace", value: Some("7") });
     stream.produce(0..1);
     stream.kafka.produce_record(BaseRecord::to(topic).payload(too_slow.as_bytes()).key(&b"k"[..]).headers(headers));
     stream.kafka.produce_record(BaseRecord::to(topic).payload(&b"\xff\x00"[..]));

@@ -4,7 +4,7 @@ use nitrox_testkit::{Api, Fault, Process, Relay, eventually, is_insert};
 use serde_json::json;
 
 use super::stream::{AT_ONCE, Stream};
-use crate::fixtures::{DATABASE, metric};
+use crate::fixtures::{DATABASE, NITROX, metric};
 
 /// Leaves three views stored, under an intent that no one has seen through.
 fn interrupt(stream: &Stream<'_>) {
@@ -59,6 +59,27 @@ fn a_lost_reply_stores_nothing_twice() {
     assert_eq!((stream.stored(), stream.rolled_up()), (json!([0, 1, 2]), json!(3)));
 }
 
+#[test]
+fn a_login_that_cannot_see_disk_errors_repeats_a_batch_only_when_it_is_in_doubt() {
+    let database = NITROX.database().migrated();
+    let (stream, relay) = (Stream::into(&database), Relay::new(0, database.server.port()));
+    // The tests' login may read any table, and no file.
+    relay.swap(Some(["system.errors", "file('other')"]));
+    database.execute("DETACH TABLE page_views_local");
+    stream.produce(0..1);
+    let mut consumer = Api::start(relay.between(stream.consumer()).args(AT_ONCE));
+    consumer.process.logged("UNKNOWN_TABLE");
+    database.execute("ATTACH TABLE page_views_local");
+    stream.wait_for_commit(1);
+    assert_eq!(metric(&consumer, "nitrox_repeated_batches_total", ""), None);
+
+    relay.arm(is_insert, Fault::CutReply(0));
+    stream.produce(1..2);
+    stream.wait_for_commit(2);
+    assert_eq!(stream.stored(), json!([0, 1, 1]));
+    assert_eq!(metric(&consumer, "nitrox_repeated_batches_total", "system_errors_unreadable"), Some(1.0));
+}
+
 fn consume_to(stream: &Stream<'_>, offset: i64) -> Process {
     let consumer = stream.consumer().args(AT_ONCE).start();
     stream.wait_for_commit(offset);
@@ -80,10 +101,23 @@ fn an_offset_beyond_the_end_starts_from_the_oldest_message() {
     let stream = Stream::new();
     stream.produce(0..2);
     stream.kafka.commit(&stream.topic, &stream.topic, 50, "");
-    let mut consumer = stream.consumer().args(AT_ONCE).args(["--auto-offset-reset", "latest"]).start();
-    consumer.logged("the partition ends before offset 50");
+    let mut consumer = Api::start(stream.consumer().args(AT_ONCE).args(["--auto-offset-reset", "latest"]));
+    consumer.process.logged("the partition ends before offset 50");
     stream.wait_for_commit(2);
+    assert_eq!(metric(&consumer, "nitrox_repeated_batches_total", "messages_changed"), Some(1.0));
     assert_eq!(stream.stored(), json!([0, 1]));
+}
+
+#[test]
+fn a_partition_that_was_added_during_a_stop_is_read_from_its_start() {
+    let mut stream = Stream::new();
+    stream.topic.push_str("-grown");
+    stream.kafka.create_topic(&stream.topic, 2);
+    stream.kafka.commit(&stream.topic, &stream.topic, 0, "");
+    stream.views(0..2).for_each(|view| stream.kafka.enqueue(&stream.topic, 1, view));
+    stream.kafka.flush();
+    let _consumer = stream.consumer().args(AT_ONCE).args(["--auto-offset-reset", "latest"]).start();
+    eventually("its messages are stored", || stream.stored() == json!([0, 1]));
 }
 
 #[test]

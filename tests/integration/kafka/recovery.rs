@@ -1,6 +1,6 @@
 //! Trouble that a consumer gets over by itself.
 
-use nitrox_testkit::{Api, Fault, Relay, eventually, is_insert};
+use nitrox_testkit::{Api, Fault, PASSWORD, Relay, eventually, is_insert};
 use serde_json::json;
 
 use super::stream::{AT_ONCE, Stream};
@@ -52,7 +52,9 @@ fn a_wrong_password_pauses_it_and_its_lag_is_measured() {
     let (stream, folder) = (Stream::new(), tempfile::tempdir().unwrap());
     let file = folder.path().join("health");
     stream.produce(0..3);
-    let launch = stream.consumer().args(AT_ONCE).env("CLICKHOUSE_PASSWORD", "wrong");
+    let relay = Relay::new(0, DATABASE.server.port());
+    relay.swap(Some([PASSWORD, "not-even-close"]));
+    let launch = relay.between(stream.consumer()).args(AT_ONCE);
     let mut consumer = Api::start(launch.arg("--health-check-file").arg(&file));
     assert!(consumer.process.logged("paused, waiting for clickhouse").contains("password"));
     eventually("the lag is known", || metric(&consumer, "nitrox_lag_messages", "") == Some(3.0));
@@ -68,6 +70,18 @@ fn a_wrong_password_pauses_it_and_its_lag_is_measured() {
     for _ in 0..2 {
         eventually("the health file is there again", || std::fs::remove_file(&file).is_ok());
     }
+
+    relay.swap(None);
+    consumer.process.logged("resumed");
+    assert_eq!((stream.committed(), stream.stored()), (Some(3), json!([0, 1, 2])));
+
+    // Idle, it neither inserts nor logs, and goes on polling.
+    let log = consumer.process.log();
+    relay.arm(is_insert, Fault::HoldRequest);
+    for _ in 0..4 {
+        eventually("the health file is there again", || std::fs::remove_file(&file).is_ok());
+    }
+    assert_eq!((relay.has_sprung(), consumer.process.log()), (false, log));
 }
 
 #[test]
