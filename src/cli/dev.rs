@@ -17,7 +17,7 @@ use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
 use crate::subscriptions::{self, Streams, Target};
-use crate::{Datasets, Writer, migrate, query, replacements};
+use crate::{Datasets, Writer, http, migrate, query, replacements};
 
 #[derive(Args)]
 pub(super) struct Dev {
@@ -31,6 +31,8 @@ pub(super) struct Dev {
     bind: Bind,
     #[command(flatten)]
     queries: query::Options,
+    #[command(flatten)]
+    stand_in: http::StandIn,
     #[command(flatten)]
     replacements: replacements::Options,
     #[command(flatten)]
@@ -71,7 +73,7 @@ impl Dev {
         let written: Vec<_> = datasets.writers.iter().collect();
         roles.replace(&written, self.replacements);
         roles.enforce_ceiling(&written);
-        roles.serve(listener, &self.queries, true)?;
+        roles.serve(listener, &self.queries, &self.stand_in, true)?;
         if self.demo {
             suggest_queries(datasets, address);
         }

@@ -37,13 +37,20 @@ impl Roles {
         })
     }
 
-    pub(super) fn serve(&mut self, listener: TcpListener, options: &query::Options, ingests: bool) -> Result<()> {
+    pub(super) fn serve(
+        &mut self,
+        listener: TcpListener,
+        options: &query::Options,
+        stand_in: &http::StandIn,
+        ingests: bool,
+    ) -> Result<()> {
         let log = options.record_queries.then(|| Log::new(self.datasets).map(Arc::new)).transpose()?;
         if let Some(log) = &log {
             self.running.spawn(log.clone().run(self.clusters.clone(), self.stop.clone()));
         }
         let queries = Queries::new(self.datasets, self.clusters.clone(), options.clone(), log);
-        self.listen(listener, Api::new(self.datasets, self.clusters.clone(), queries, ingests, self.stop.clone()))
+        let api = Api::new(self.datasets, self.clusters.clone(), queries, ingests, self.stop.clone());
+        self.listen(listener, api.standing_in(stand_in)?)
     }
 
     /// Serves `/metrics`, `/health` and `/ready`, if there is an address for them.
@@ -130,13 +137,15 @@ pub(super) struct ApiAlone {
     #[command(flatten)]
     queries: query::Options,
     #[command(flatten)]
+    stand_in: http::StandIn,
+    #[command(flatten)]
     connection: Connection,
 }
 
 impl ApiAlone {
     async fn start(&self, datasets: &'static Datasets) -> Result<Roles> {
         let mut roles = Roles::new(datasets, &self.connection)?;
-        roles.serve(self.bind.listen().await?, &self.queries, self.http_ingest)?;
+        roles.serve(self.bind.listen().await?, &self.queries, &self.stand_in, self.http_ingest)?;
         Ok(roles)
     }
 

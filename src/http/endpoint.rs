@@ -3,6 +3,7 @@
 use warp::http::{Method, StatusCode};
 
 use super::ApiError;
+use super::test_routes::TestRoute;
 use crate::query::Language;
 
 #[derive(Clone, Copy)]
@@ -19,6 +20,8 @@ pub(super) enum Endpoint<'p> {
     Subscribe { dataset: &'p str, entity: &'p str },
     Unsubscribe { dataset: &'p str, entity: &'p str, id: [&'p str; 2] },
     Results { id: [&'p str; 2] },
+    Rpc,
+    Test(TestRoute<'p>),
 }
 
 impl<'p> Endpoint<'p> {
@@ -37,6 +40,13 @@ impl<'p> Endpoint<'p> {
             [dataset, entity, "subscriptions", partition, key] => {
                 (Method::DELETE, Self::Unsubscribe { dataset, entity, id: [partition, key] })
             }
+            ["rpc", _, _] => (Method::POST, Self::Rpc),
+            ["tests", "entities", entity, "insert" | "insert_bytes"] => {
+                (Method::POST, Self::Test(TestRoute::Insert { entity }))
+            }
+            ["tests", entity, "eventstream"] => (Method::POST, Self::Test(TestRoute::Eventstream { entity })),
+            ["tests", dataset, "drop"] => (Method::POST, Self::Test(TestRoute::Drop { dataset })),
+            ["tests", "error"] => (Method::GET, Self::Test(TestRoute::Error)),
             ["query"] => query(None, None),
             [dataset, "query"] => query(Some(dataset), None),
             [dataset, "snql"] => query(Some(dataset), Some(Language::Snql)),
@@ -54,4 +64,8 @@ impl<'p> Endpoint<'p> {
 
 pub(super) fn not_found(path: &str) -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is nothing at {path}"))
+}
+
+pub(super) fn needs_flag(path: &str, flag: &str) -> ApiError {
+    ApiError::new(StatusCode::NOT_FOUND, "not_found", format!("there is nothing at {path} without {flag}"))
 }

@@ -56,7 +56,7 @@ fn encoding(headers: &HeaderMap) -> Result<Encoding, ApiError> {
     }
 }
 
-fn refusal(error: lines::Error) -> ApiError {
+pub(super) fn refusal(error: lines::Error) -> ApiError {
     let invalid = |line: usize, invalid: Invalid, outcome| {
         ApiError::new(StatusCode::BAD_REQUEST, "invalid_message", format!("line {line}: {invalid}; {outcome}"))
             .with_detail("line", line)

@@ -5,12 +5,14 @@ mod cors;
 mod delete;
 mod endpoint;
 mod error;
+mod forward;
 mod ingest;
 mod monitoring;
 mod remote;
 mod results;
 mod server;
 mod subscriptions;
+mod test_routes;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -27,6 +29,7 @@ use warp::reply::Response;
 
 use self::endpoint::Endpoint;
 pub(crate) use self::error::ApiError;
+use self::forward::Snuba;
 pub(crate) use self::remote::Remote;
 pub(crate) use self::server::{listen, serve};
 use crate::clusters::Clusters;
@@ -40,6 +43,18 @@ const MAX_QUERY_BYTES: usize = 16 << 20;
 /// Smaller responses are not worth compressing.
 const COMPRESS_FROM: usize = 1024;
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "In Snuba's place")]
+#[group(id = "stand-in")]
+pub(crate) struct StandIn {
+    /// A Snuba that is to answer /rpc/, and requests for the datasets, entities and storages that this build lacks
+    #[arg(long, env = "NITROX_FORWARD_TO", value_name = "URL", hide_env_values = true)]
+    forward_to: Option<String>,
+    /// Serve the routes under /tests/, by which any caller can write to every table, and empty it
+    #[arg(long)]
+    test_routes: bool,
+}
+
 pub(crate) struct Api {
     datasets: &'static Datasets,
     clusters: Arc<Clusters>,
@@ -49,6 +64,8 @@ pub(crate) struct Api {
     ingestion: Option<Semaphore>,
     /// Ends the responses that would otherwise go on for ever.
     stop: Stop,
+    snuba: Option<Snuba>,
+    has_test_routes: bool,
 }
 
 impl Api {
@@ -59,17 +76,18 @@ impl Api {
         ingests: bool,
         stop: Stop,
     ) -> Self {
-        Self {
-            datasets,
-            clusters,
-            queries: Some(queries),
-            ingestion: ingests.then(|| Semaphore::new(ingest::BUDGET)),
-            stop,
-        }
+        let ingestion = ingests.then(|| Semaphore::new(ingest::BUDGET));
+        Self { queries: Some(queries), ingestion, ..Self::monitoring(datasets, clusters, stop) }
     }
 
     pub(crate) fn monitoring(datasets: &'static Datasets, clusters: Arc<Clusters>, stop: Stop) -> Self {
-        Self { datasets, clusters, queries: None, ingestion: None, stop }
+        Self { datasets, clusters, queries: None, ingestion: None, stop, snuba: None, has_test_routes: false }
+    }
+
+    pub(crate) fn standing_in(self, StandIn { forward_to, test_routes }: &StandIn) -> anyhow::Result<Self> {
+        let url = forward_to.as_deref().filter(|url| !url.is_empty());
+        let snuba = url.map(|url| Snuba::new(url, self.datasets.catalog)).transpose()?;
+        Ok(Self { snuba, has_test_routes: *test_routes, ..self })
     }
 
     /// The flags that its queries read, if it answers any.
@@ -120,6 +138,13 @@ impl Api {
         if let Some(host) = headers.get(header::HOST).filter(|_| !is_probe) {
             access::policy().check_host(host.as_bytes(), method.is_safe()).map_err(ApiError::forbidden)?;
         }
+        if matches!(endpoint, Endpoint::Test(_)) && !self.has_test_routes {
+            return Err(endpoint::needs_flag(path, "--test-routes"));
+        }
+        let snuba = self.snuba.as_ref();
+        if let Some(snuba) = snuba.filter(|snuba| snuba.owns(endpoint)) {
+            return snuba.forward(method, path, headers, body::read(body, headers, MAX_QUERY_BYTES).await?).await;
+        }
         let route = |dataset: Option<&str>, language| Route {
             dataset: dataset.map(str::to_owned),
             language,
@@ -133,7 +158,13 @@ impl Api {
             (_, None) => Err(endpoint::not_found(path)),
             (Endpoint::Query { dataset, language }, Some(queries)) => {
                 let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
-                Ok(compressed(queries.answer(route(dataset, language), body).await?, headers).await)
+                let kept = snuba.map(|snuba| (snuba, body.clone()));
+                match (queries.answer(route(dataset, language), body).await, kept) {
+                    (Err(_), Some((snuba, body))) if snuba.owns_query(body.clone()).await => {
+                        snuba.forward(method, path, headers, body).await
+                    }
+                    (answer, _) => Ok(compressed(answer?, headers).await),
+                }
             }
             (Endpoint::Explain { dataset }, _) => {
                 let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
@@ -154,6 +185,10 @@ impl Api {
                 subscriptions::delete(self, dataset, entity, &id.join("/")).await
             }
             (Endpoint::Results { id }, _) => results::stream(self, id.join("/"), headers).await,
+            (Endpoint::Rpc, _) => Err(endpoint::needs_flag(path, "--forward-to")),
+            (Endpoint::Test(route), _) => {
+                test_routes::run(self, route, headers, &body::read(body, headers, MAX_QUERY_BYTES).await?).await
+            }
         }
     }
 }

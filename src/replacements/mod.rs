@@ -10,6 +10,7 @@ mod fence;
 mod flag;
 mod journal;
 mod lease;
+mod ledger;
 mod rewrite;
 mod settle;
 
@@ -22,6 +23,7 @@ use nitrox_planner::catalog::{Replaceable, Storage};
 use self::journal::Journal;
 pub(crate) use self::journal::{FLAGS, JOURNAL_COLUMNS};
 pub(crate) use self::lease::{Lease, Snapshot};
+pub(crate) use self::ledger::Ledger;
 use crate::chore;
 use crate::clusters::Clusters;
 use crate::runtime::Stop;

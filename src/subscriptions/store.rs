@@ -178,6 +178,11 @@ impl Store<'_> {
         Ok(self.0.rows(&sql.finish()).await?.pop())
     }
 
+    /// The deleted ones too.
+    pub(crate) async fn all(self) -> Result<Vec<Record>, Error> {
+        self.0.rows(&from("SELECT id, dataset, entity, request, starts, deleted", &SUBSCRIPTIONS).finish()).await
+    }
+
     /// Those of one entity, or all, by id. No state is before its record's start.
     pub(super) async fn list(self, entity: Option<&str>) -> Result<Vec<(Record, State)>, Error> {
         let mut sql = Printer::new("SELECT id, dataset, entity, request, starts, next, skipped, error FROM (");
