@@ -134,8 +134,9 @@ impl Run<'_> {
     /// The rows that ClickHouse would refuse. One that only a view refuses would enter the table with every replay.
     async fn foresee(&self, sealed: &Sealed) -> Result<Option<Refused>> {
         match sealed.try_out(self.clusters).await {
-            // A refusal then ends the run, and the next one has the same token.
-            Err(error) if error.is_denial() => Ok(None),
+            // The login may not create tables, or a view cannot be copied. A refusal then ends the run, and
+            // the next one has the same token.
+            Err(error) if error.is_answer() => Ok(None),
             found => Ok(found?),
         }
     }
