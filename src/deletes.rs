@@ -3,8 +3,11 @@
 //! Each table gets a mutation, which ClickHouse has on disk before it answers and finishes by itself,
 //! through restarts. Until then queries apply it as they read.
 
+use std::collections::HashSet;
+
 use nitrox_decode::{Value, scalars};
 use nitrox_language::{Arena, Expr, did_you_mean};
+use nitrox_planner::Choices;
 use nitrox_planner::catalog::{Deletable, Storage, Table};
 use nitrox_planner::sql::Printer;
 use tracing::info;
@@ -30,26 +33,33 @@ struct Statements {
 pub(crate) enum Error {
     /// The request's fault.
     Refused(String),
+    /// It goes beyond the caller's token.
+    Forbidden(String),
     ClickHouse(clickhouse::Error),
 }
 
 impl Delete {
-    /// For the rows in which each of `columns` has one of the values in its list.
+    /// For the rows in which each of `columns` has one of the values in its list, and so has each of `own`,
+    /// which are the caller's tenants if it is confined.
     pub(crate) fn new<'a>(
         arena: &'a Arena,
         storage: &Storage<'_>,
         allowed: &Deletable<'static>,
         columns: &[(&'a str, Value<'a>)],
-    ) -> Result<Self, String> {
-        let is_named = |column: &str| columns.iter().any(|(name, _)| *name == column);
+        own: &Choices<'a>,
+    ) -> Result<Self, Error> {
+        let is_named = |column: &str| {
+            columns.iter().map(|(name, _)| name).chain(own.iter().map(|(name, _)| name)).any(|name| *name == column)
+        };
         if let Some(missing) = allowed.tenant_columns.iter().find(|column| !is_named(column)) {
-            return Err(format!("a delete from `{}` must name `{missing}`", storage.name));
+            return Err(Error::Refused(format!("a delete from `{}` must name `{missing}`", storage.name)));
         }
         if columns.is_empty() {
-            return Err("a delete must name a column".to_owned());
+            return Err(Error::Refused("a delete must name a column".to_owned()));
         }
         let choices = columns.iter().map(|&(name, values)| choice(arena, storage, allowed, name, values));
-        let choices = choices.collect::<Result<Vec<_>, _>>()?;
+        let mut choices = choices.collect::<Result<Vec<_>, _>>().map_err(Error::Refused)?;
+        confine(storage, allowed, &mut choices, own).map_err(Error::Forbidden)?;
         let statements = |&(table, names): &(&'static str, &[&'static str])| {
             let print = |start| {
                 let mut sql = Printer::new(start);
@@ -107,6 +117,29 @@ fn unmerged(table: &Table<'_>, rows: &[Expr<'_>]) -> String {
     sql.sql(" FROM ").name(table.name).list(" WHERE ", " AND ", rows.iter().copied(), Printer::expr);
     sql.sql(") GROUP BY _partition_id").list(", ", ", ", key(), Printer::expr);
     sql.list(" HAVING count() > countIf(", " AND ", rows.iter().copied(), Printer::expr).sql(")").finish()
+}
+
+/// Adds the caller's tenants to `choices`, which may name no others, and no private column.
+fn confine<'a>(
+    storage: &Storage<'_>,
+    allowed: &Deletable<'_>,
+    choices: &mut Vec<(usize, Vec<Expr<'a>>)>,
+    own: &Choices<'a>,
+) -> Result<(), String> {
+    let is_hidden = |name: &str| storage.reads_private(Expr::Column(name)) && !allowed.tenant_columns.contains(&name);
+    if !own.is_empty() && choices.iter().any(|(index, _)| is_hidden(allowed.columns[*index])) {
+        return Err("a tenant's token cannot delete by a private column".to_owned());
+    }
+    for (name, values) in own {
+        let index = allowed.columns.iter().position(|known| known == name);
+        let index = index.ok_or_else(|| format!("a delete cannot be confined by `{name}`"))?;
+        let own: HashSet<_> = values.iter().collect();
+        if choices.iter().any(|(named, values)| *named == index && !values.iter().all(|value| own.contains(value))) {
+            return Err(format!("the token does not cover every `{name}` that the delete names"));
+        }
+        choices.push((index, values.clone()));
+    }
+    Ok(())
 }
 
 /// The column's place among those that are allowed, and its values.

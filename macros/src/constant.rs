@@ -79,7 +79,7 @@ structs! {
     Alternative { storage, when }
 
     Storage { name, set, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, records_queries, rollup }
-    Column { name, ty, hex, empty_is_null, absent_is_null, promotions, hash_index, joined_together }
+    Column { name, ty, hex, empty_is_null, absent_is_null, private, promotions, hash_index, joined_together }
     Promotion { key, column }
     Replaceable { table, tenant, retire }
     Deletable { columns, tenant_columns, max_rows, tables }

@@ -101,7 +101,7 @@ async fn replay(clusters: &Clusters, datasets: &'static Datasets, filter: &Filte
     };
     let mut counts = Counts::default();
     for writer in writers {
-        counts += dead_letters::replay(clusters, writer, filter).await?;
+        counts += dead_letters::replay(datasets.catalog, clusters, writer, filter).await?;
     }
     let Counts { stored, skipped, replacements, dead_letters, .. } = counts;
     Ok(format!("stored {}, skipped {skipped}, still invalid {dead_letters}\n", stored + replacements))

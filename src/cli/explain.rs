@@ -7,6 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::Datasets;
+use crate::access::Caller;
 use crate::query::{self, Route};
 
 #[derive(Args)]
@@ -24,7 +25,7 @@ impl Explain {
         let text = text.trim_start_matches('\u{feff}');
         let body =
             if text.trim_start().starts_with('{') { text.to_owned() } else { json!({ "query": text }).to_string() };
-        let route = Route { dataset: self.dataset, language: None, referer: None };
+        let route = Route { caller: Caller::Trusted, dataset: self.dataset, language: None, referer: None };
         let explanation =
             query::explain(datasets, route, body.as_bytes()).map_err(|error| anyhow!("{}", error.message()))?;
         println!("{explanation}");

@@ -10,6 +10,7 @@ mod roles;
 mod scheduler;
 mod snuba;
 mod subscriptions;
+mod token;
 mod upkeep;
 
 use std::io::stderr;
@@ -87,6 +88,8 @@ enum Command {
     Compare(compare::Compare),
     /// Fail unless a running process is healthy
     Health(health::Health),
+    /// Print a token, signed with NITROX_TOKEN_SECRET
+    Token(token::Token),
     /// Check definitions without building them
     Check {
         #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
@@ -149,6 +152,7 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::DeadLetters(letters) => letters.run(datasets).await,
         Command::Compare(compare) => compare.run().await,
         Command::Health(health) => health.run().await,
+        Command::Token(token) => token.run(datasets),
         Command::Check { folder } => definitions::check(&folder),
         Command::Schema { folder } => definitions::write_schemas(&folder),
         Command::Migrate(connection) => {

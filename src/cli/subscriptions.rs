@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
 use crate::Datasets;
+use crate::access::Caller;
 use crate::clickhouse::ClickHouse;
 use crate::clickhouse::embedded::Reach;
 use crate::subscriptions::status::{self, Status};
@@ -39,7 +40,7 @@ impl Subscriptions {
         let clickhouse = ClickHouse::new(&self.reach.connection()?);
         let store = Store(&clickhouse);
         let text = match self.action.unwrap_or(Action::List) {
-            Action::List => match status::list(datasets, store).await? {
+            Action::List => match status::list(datasets, store, Caller::Trusted).await? {
                 statuses if statuses.is_empty() => "there are no subscriptions\n".to_owned(),
                 statuses => statuses.iter().map(describe).collect::<Vec<_>>().join("\n"),
             },

@@ -20,6 +20,19 @@ const OF_VALUES: [i32; 26] = [
     691,
 ];
 
+/// What can be said of a failure with `code` to one who may not see ClickHouse's words.
+pub(crate) fn meaning(code: Option<i64>) -> &'static str {
+    match code.and_then(|code| i32::try_from(code).ok()) {
+        Some(42 | 43 | 44 | 53 | 386) => "a function was given the wrong number or types of arguments",
+        Some(184 | 215) => "a column must be in BY or inside one aggregate",
+        Some(159 | 160) => "the query took too long",
+        Some(241) => "the query needs too much memory",
+        Some(TOO_LARGE) => "the result is too large",
+        Some(code) if OF_VALUES.contains(&code) => "a function cannot take one of the values that it was given",
+        _ => "the request failed; the server's log says why",
+    }
+}
+
 impl Error {
     /// Whether the login lacks a right.
     pub(crate) fn is_denial(&self) -> bool {

@@ -16,7 +16,7 @@ use tokio::sync::OnceCell;
 
 pub(crate) use self::connection::{Connection, Login};
 pub(crate) use self::epoch::Epoch;
-pub(crate) use self::error::Error;
+pub(crate) use self::error::{Error, meaning};
 pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
 
 /// Keeps polling out of ClickHouse's query log.

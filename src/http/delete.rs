@@ -8,38 +8,60 @@ use warp::http::StatusCode;
 use warp::reply::Response;
 
 use super::{Api, ApiError};
+use crate::access::Caller;
 use crate::deletes::{self, Delete};
-use crate::{Writer, runtime};
+use crate::runtime;
 
 /// The keys of a query's body that mean nothing to a delete.
 const IGNORED: [&str; 10] =
     ["tenant_ids", "app_id", "team", "feature", "parent_api", "referrer", "debug", "consistent", "turbo", "legacy"];
 
-pub(super) async fn delete(api: &Api, storage: &str, body: Bytes) -> Result<Response, ApiError> {
-    let refuse = |message| ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", message);
-    let fail = |message| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "unknown", message);
+pub(super) async fn delete(api: &Api, caller: &Caller, storage: &str, body: Bytes) -> Result<Response, ApiError> {
     let writer =
         api.datasets.writer(storage).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "storage", message))?;
-    let (delete, dry_run) = runtime::offload(body.len(), move || parse(writer, &body)).await.map_err(refuse)?;
+    let (catalog, caller) = (api.datasets.catalog, caller.clone());
+    let prepare = runtime::offload(body.len(), move || {
+        let arena = Arena::default();
+        let own = caller.reach().for_deleting(&arena, catalog, writer.storage.name);
+        let own = own.map_err(|error| ApiError::forbidden(error.to_string()))?;
+        let allowed = writer.deletes.as_ref();
+        let allowed =
+            allowed.ok_or_else(|| refuse(format!("deletes are not enabled for `{}`", writer.storage.name)))?;
+        let (columns, dry_run) = parse(&arena, &body).map_err(refuse)?;
+        Ok::<_, ApiError>((Delete::new(&arena, writer.storage, allowed, columns, &own)?, dry_run))
+    });
+    let (delete, dry_run) = prepare.await?;
     // A task of its own, so that a client that leaves does not stop it between two tables.
     let clusters = api.clusters.clone();
     let outcome = tokio::spawn(async move { delete.run(&clusters.shards(writer.storage.set), dry_run).await }).await;
-    let counts = outcome.map_err(|error| fail(error.to_string()))?.map_err(|error| match error {
-        deletes::Error::Refused(message) => refuse(message),
-        deletes::Error::ClickHouse(error) => fail(error.to_string()),
-    })?;
+    let counts = outcome.map_err(|error| fail(error.to_string()))??;
     let result = |rows| if rows == 0 { json!({}) } else { json!({ "data": [{ "rows_to_delete": rows }] }) };
     let data: Map<_, _> = counts.into_iter().map(|(table, rows)| (table.to_owned(), result(rows))).collect();
     Ok(super::json(StatusCode::OK, json!({ "data": data }).to_string().into_bytes()))
 }
 
-/// The delete, and whether it is a dry run. Whatever is not understood is refused, since it may have
+fn refuse(message: String) -> ApiError {
+    ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", message)
+}
+
+fn fail(message: String) -> ApiError {
+    ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "unknown", message)
+}
+
+impl From<deletes::Error> for ApiError {
+    fn from(error: deletes::Error) -> Self {
+        match error {
+            deletes::Error::Refused(message) => refuse(message),
+            deletes::Error::Forbidden(message) => Self::forbidden(message),
+            deletes::Error::ClickHouse(error) => fail(error.to_string()),
+        }
+    }
+}
+
+/// The columns, and whether it is a dry run. Whatever is not understood is refused, since it may have
 /// been meant to spare rows.
-fn parse(writer: &Writer, body: &[u8]) -> Result<(Delete, bool), String> {
-    let name = writer.storage.name;
-    let allowed = writer.deletes.as_ref().ok_or_else(|| format!("deletes are not enabled for `{name}`"))?;
-    let arena = Arena::default();
-    let body = json::parse(&Context::new(&arena, Origin::default(), 0), body, &json::Shape::Whole);
+fn parse<'a>(arena: &'a Arena, body: &'a [u8]) -> Result<(&'a [(&'a str, Value<'a>)], bool), String> {
+    let body = json::parse(&Context::new(arena, Origin::default(), 0), body, &json::Shape::Whole);
     let (mut columns, mut dry_run) = (None, false);
     for &(key, value) in body.and_then(Value::entries).map_err(|invalid| format!("the body: {invalid}"))? {
         match (key, value) {
@@ -52,5 +74,5 @@ fn parse(writer: &Writer, body: &[u8]) -> Result<(Delete, bool), String> {
         }
     }
     let columns = columns.ok_or(r#"the body needs a `query` of the form {"columns": {"<column>": [<values>]}}"#)?;
-    Ok((Delete::new(&arena, writer.storage, allowed, columns)?, dry_run))
+    Ok((columns, dry_run))
 }

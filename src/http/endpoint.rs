@@ -1,16 +1,27 @@
-//! Every route. A request reaches a handler only as one of these.
+//! Every route, and the scope that it needs. A request reaches a handler only as one of these.
 
 use warp::http::{Method, StatusCode};
 
 use super::ApiError;
 use super::test_routes::TestRoute;
+use crate::access::Scope;
 use crate::query::Language;
 
+pub(super) enum Target<'p> {
+    Open(Page),
+    Guarded(Endpoint<'p>),
+}
+
+/// What anyone may ask for.
 #[derive(Clone, Copy)]
-pub(super) enum Endpoint<'p> {
+pub(super) enum Page {
     Health,
     HealthEnvoy,
     Ready,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Endpoint<'p> {
     Metrics,
     Query { dataset: Option<&'p str>, language: Option<Language> },
     Explain { dataset: &'p str },
@@ -24,39 +35,58 @@ pub(super) enum Endpoint<'p> {
     Test(TestRoute<'p>),
 }
 
-impl<'p> Endpoint<'p> {
+impl Endpoint<'_> {
+    pub(super) fn scope(self) -> Scope {
+        match self {
+            Self::Metrics | Self::Rpc | Self::Test(_) => Scope::Admin,
+            Self::Query { .. } | Self::Explain { .. } => Scope::Query,
+            Self::Ingest { .. } => Scope::Ingest,
+            Self::Delete { .. } => Scope::Delete,
+            Self::Subscriptions | Self::Subscribe { .. } | Self::Unsubscribe { .. } | Self::Results { .. } => {
+                Scope::Subscribe
+            }
+        }
+    }
+}
+
+impl<'p> Target<'p> {
     pub(super) fn find(method: &Method, path: &'p str) -> Result<Self, ApiError> {
         let segments: Vec<_> = path.trim_matches('/').splitn(6, '/').collect();
-        let query = |dataset, language| (Method::POST, Self::Query { dataset, language });
-        let (allowed, endpoint) = match segments[..] {
-            ["health"] => (Method::GET, Self::Health),
-            ["health_envoy"] => (Method::GET, Self::HealthEnvoy),
-            ["ready"] => (Method::GET, Self::Ready),
-            ["metrics"] => (Method::GET, Self::Metrics),
-            ["ingest", storage] => (Method::POST, Self::Ingest { storage }),
-            ["subscriptions"] => (Method::GET, Self::Subscriptions),
-            ["subscriptions", partition, key, "results"] => (Method::GET, Self::Results { id: [partition, key] }),
-            [dataset, entity, "subscriptions"] => (Method::POST, Self::Subscribe { dataset, entity }),
+        let guarded = |method, endpoint| (method, Self::Guarded(endpoint));
+        let query = |dataset, language| guarded(Method::POST, Endpoint::Query { dataset, language });
+        let (allowed, target) = match segments[..] {
+            ["health"] => (Method::GET, Self::Open(Page::Health)),
+            ["health_envoy"] => (Method::GET, Self::Open(Page::HealthEnvoy)),
+            ["ready"] => (Method::GET, Self::Open(Page::Ready)),
+            ["metrics"] => guarded(Method::GET, Endpoint::Metrics),
+            ["ingest", storage] => guarded(Method::POST, Endpoint::Ingest { storage }),
+            ["subscriptions"] => guarded(Method::GET, Endpoint::Subscriptions),
+            ["subscriptions", partition, key, "results"] => {
+                guarded(Method::GET, Endpoint::Results { id: [partition, key] })
+            }
+            [dataset, entity, "subscriptions"] => guarded(Method::POST, Endpoint::Subscribe { dataset, entity }),
             [dataset, entity, "subscriptions", partition, key] => {
-                (Method::DELETE, Self::Unsubscribe { dataset, entity, id: [partition, key] })
+                guarded(Method::DELETE, Endpoint::Unsubscribe { dataset, entity, id: [partition, key] })
             }
-            ["rpc", _, _] => (Method::POST, Self::Rpc),
+            ["rpc", _, _] => guarded(Method::POST, Endpoint::Rpc),
             ["tests", "entities", entity, "insert" | "insert_bytes"] => {
-                (Method::POST, Self::Test(TestRoute::Insert { entity }))
+                guarded(Method::POST, Endpoint::Test(TestRoute::Insert { entity }))
             }
-            ["tests", entity, "eventstream"] => (Method::POST, Self::Test(TestRoute::Eventstream { entity })),
-            ["tests", dataset, "drop"] => (Method::POST, Self::Test(TestRoute::Drop { dataset })),
-            ["tests", "error"] => (Method::GET, Self::Test(TestRoute::Error)),
+            ["tests", entity, "eventstream"] => {
+                guarded(Method::POST, Endpoint::Test(TestRoute::Eventstream { entity }))
+            }
+            ["tests", dataset, "drop"] => guarded(Method::POST, Endpoint::Test(TestRoute::Drop { dataset })),
+            ["tests", "error"] => guarded(Method::GET, Endpoint::Test(TestRoute::Error)),
             ["query"] => query(None, None),
             [dataset, "query"] => query(Some(dataset), None),
             [dataset, "snql"] => query(Some(dataset), Some(Language::Snql)),
             [dataset, "mql"] => query(Some(dataset), Some(Language::Mql)),
-            [dataset, "explain"] => (Method::POST, Self::Explain { dataset }),
-            [storage] if method == Method::DELETE => (Method::DELETE, Self::Delete { storage }),
+            [dataset, "explain"] => guarded(Method::POST, Endpoint::Explain { dataset }),
+            [storage] if method == Method::DELETE => guarded(Method::DELETE, Endpoint::Delete { storage }),
             _ => return Err(not_found(path)),
         };
         if *method == allowed || *method == Method::HEAD && allowed == Method::GET {
-            return Ok(endpoint);
+            return Ok(target);
         }
         Err(ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method", format!("{path} takes {allowed}")))
     }

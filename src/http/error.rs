@@ -2,8 +2,12 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use tracing::info;
 use warp::http::StatusCode;
+use warp::http::header::{HeaderValue, WWW_AUTHENTICATE};
 use warp::reply::Response;
+
+use crate::clickhouse;
 
 pub(crate) struct ApiError {
     status: StatusCode,
@@ -31,11 +35,29 @@ impl ApiError {
         self
     }
 
+    /// Without ClickHouse's words, which can quote any row, and without the statement. The log gets the words.
+    pub(super) fn for_tenant(mut self) -> Self {
+        let (code, kind) = (self.body["error"]["code"].as_i64(), &self.body["error"]["type"]);
+        if code.is_some() || kind == "unknown" {
+            info!("a tenant's request failed: {}", self.message());
+            self.body["error"]["message"] = json!(clickhouse::meaning(code));
+        }
+        self.body
+            .as_object_mut()
+            .into_iter()
+            .for_each(|body| body.retain(|key, _| !["sql", "stats", "experiments"].contains(&&**key)));
+        self
+    }
+
     pub(crate) fn message(&self) -> &str {
         self.body["error"]["message"].as_str().unwrap_or_default()
     }
 
     pub(super) fn into_response(self) -> Response {
-        super::json(self.status, self.body.to_string().into_bytes())
+        let mut response = super::json(self.status, self.body.to_string().into_bytes());
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
     }
 }

@@ -8,14 +8,17 @@ use warp::http::header::{CONTENT_ENCODING, HeaderMap};
 use warp::reply::Response;
 
 use super::{Api, ApiError, body};
+use crate::access::Caller;
 use crate::ingest::lines::{self, Body, Encoding, MAX_BYTES, MAX_LINES, OnInvalid};
-use crate::ingest::post;
+use crate::ingest::{Fence, post};
+use crate::query;
 
 /// The bytes of bodies that are in hand at once. Further requests wait their turn.
 pub(super) const BUDGET: usize = 4 * MAX_BYTES;
 
 pub(super) async fn post(
     api: &Api,
+    caller: &Caller,
     storage: &str,
     parameters: &str,
     headers: &HeaderMap,
@@ -26,6 +29,7 @@ pub(super) async fn post(
         || not_found("not_found", "ingestion over HTTP is off: start `api` or `serve` with `--http-ingest`".to_owned());
     let budget = api.ingestion.as_ref().ok_or_else(is_off)?;
     let writer = api.datasets.writer(storage).map_err(|message| not_found("storage", message))?;
+    let fence = Fence::new(api.datasets.catalog, writer, caller.reach()).map_err(|error| query::invalid("", &error))?;
     let on_invalid = match parameters {
         "" => OnInvalid::Refuse,
         "invalid=dead-letter" => OnInvalid::DeadLetter,
@@ -40,7 +44,7 @@ pub(super) async fn post(
     let size = body::stated_length(headers).filter(|_| encoding == Encoding::Plain).unwrap_or(MAX_BYTES).min(MAX_BYTES);
     let _turn = budget.acquire_many(size as u32).await;
     let body = Body::new(writer, body::read(stream, headers, MAX_BYTES).await?, encoding, on_invalid);
-    let counts = post::store(&api.clusters, body, key).await.map_err(refusal)?;
+    let counts = post::store(&api.clusters, body.behind(fence), key).await.map_err(|error| refusal(caller, error))?;
     Ok(super::json(StatusCode::OK, counts.into_bytes()))
 }
 
@@ -56,7 +60,7 @@ fn encoding(headers: &HeaderMap) -> Result<Encoding, ApiError> {
     }
 }
 
-pub(super) fn refusal(error: lines::Error) -> ApiError {
+pub(super) fn refusal(caller: &Caller, error: lines::Error) -> ApiError {
     let invalid = |line: usize, invalid: Invalid, outcome| {
         ApiError::new(StatusCode::BAD_REQUEST, "invalid_message", format!("line {line}: {invalid}; {outcome}"))
             .with_detail("line", line)
@@ -66,7 +70,13 @@ pub(super) fn refusal(error: lines::Error) -> ApiError {
     };
     match error {
         lines::Error::Invalid(line, reason) => invalid(line, reason, "nothing was stored"),
-        lines::Error::Refused(line, reason) => invalid(line, reason, "other lines may have been stored"),
+        lines::Error::Refused(line, reason) => {
+            let reason = if caller.tenants().is_some() { Invalid::new("ClickHouse refuses the row") } else { reason };
+            invalid(line, reason, "other lines may have been stored")
+        }
+        lines::Error::Forbidden(line, why) => {
+            ApiError::forbidden(format!("line {line}: {why}; nothing was stored")).with_detail("line", line)
+        }
         lines::Error::ClickHouse(error) => {
             ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "clickhouse", error.to_string())
                 .with_detail("code", error.code)

@@ -6,6 +6,7 @@ mod delete;
 mod endpoint;
 mod error;
 mod forward;
+mod gate;
 mod ingest;
 mod monitoring;
 mod remote;
@@ -27,11 +28,12 @@ use warp::http::{Method, StatusCode};
 use warp::path::FullPath;
 use warp::reply::Response;
 
-use self::endpoint::Endpoint;
+use self::endpoint::{Endpoint, Page, Target};
 pub(crate) use self::error::ApiError;
 use self::forward::Snuba;
 pub(crate) use self::remote::Remote;
 pub(crate) use self::server::{listen, serve};
+use crate::access::{Caller, Scope};
 use crate::clusters::Clusters;
 use crate::query::{self, Queries, Route};
 use crate::replacements::Lease;
@@ -133,27 +135,44 @@ impl Api {
         headers: &HeaderMap,
         body: impl Stream<Item = Result<impl Buf, warp::Error>>,
     ) -> Result<Response, ApiError> {
-        let endpoint = Endpoint::find(method, path)?;
-        let is_probe = matches!(endpoint, Endpoint::Health | Endpoint::HealthEnvoy | Endpoint::Ready);
-        if let Some(host) = headers.get(header::HOST).filter(|_| !is_probe) {
-            access::policy().check_host(host.as_bytes(), method.is_safe()).map_err(ApiError::forbidden)?;
-        }
+        let endpoint = match Target::find(method, path)? {
+            Target::Open(Page::Health) => return Ok(json(StatusCode::OK, br#"{"status": "ok"}"#.into())),
+            Target::Open(Page::HealthEnvoy) => return Ok(json(StatusCode::OK, b"{}".into())),
+            Target::Open(Page::Ready) => {
+                let tells_why = gate::admit(method, headers, Scope::Admin).is_ok();
+                return Ok(monitoring::ready(&self.clusters, tells_why).await);
+            }
+            Target::Guarded(endpoint) => endpoint,
+        };
+        let caller = gate::admit(method, headers, endpoint.scope())?;
+        let answer = self.handle(endpoint, &caller, (method, path), parameters, headers, body).await;
+        answer.map_err(|error| if caller.tenants().is_some() { error.for_tenant() } else { error })
+    }
+
+    async fn handle(
+        &self,
+        endpoint: Endpoint<'_>,
+        caller: &Caller,
+        (method, path): (&Method, &str),
+        parameters: &str,
+        headers: &HeaderMap,
+        body: impl Stream<Item = Result<impl Buf, warp::Error>>,
+    ) -> Result<Response, ApiError> {
         if matches!(endpoint, Endpoint::Test(_)) && !self.has_test_routes {
             return Err(endpoint::needs_flag(path, "--test-routes"));
         }
-        let snuba = self.snuba.as_ref();
+        // Snuba confines no one.
+        let snuba = self.snuba.as_ref().filter(|_| caller.reach().is_all());
         if let Some(snuba) = snuba.filter(|snuba| snuba.owns(endpoint)) {
             return snuba.forward(method, path, headers, body::read(body, headers, MAX_QUERY_BYTES).await?).await;
         }
         let route = |dataset: Option<&str>, language| Route {
+            caller: caller.clone(),
             dataset: dataset.map(str::to_owned),
             language,
             referer: text(headers, &header::REFERER).map(str::to_owned),
         };
         match (endpoint, &self.queries) {
-            (Endpoint::Health, _) => Ok(json(StatusCode::OK, br#"{"status": "ok"}"#.into())),
-            (Endpoint::HealthEnvoy, _) => Ok(json(StatusCode::OK, b"{}".into())),
-            (Endpoint::Ready, _) => Ok(monitoring::ready(&self.clusters).await),
             (Endpoint::Metrics, _) => Ok(monitoring::metrics()),
             (_, None) => Err(endpoint::not_found(path)),
             (Endpoint::Query { dataset, language }, Some(queries)) => {
@@ -172,19 +191,19 @@ impl Api {
                 let explain = move || query::explain(datasets, route, &body).map(|steps| json!(steps).to_string());
                 Ok(compressed(runtime::offload(bytes, explain).await?.into_bytes(), headers).await)
             }
-            (Endpoint::Ingest { storage }, _) => ingest::post(self, storage, parameters, headers, body).await,
+            (Endpoint::Ingest { storage }, _) => ingest::post(self, caller, storage, parameters, headers, body).await,
             (Endpoint::Delete { storage }, _) => {
-                delete::delete(self, storage, body::read(body, headers, MAX_QUERY_BYTES).await?).await
+                delete::delete(self, caller, storage, body::read(body, headers, MAX_QUERY_BYTES).await?).await
             }
-            (Endpoint::Subscriptions, _) => Ok(compressed(subscriptions::list(self).await?, headers).await),
+            (Endpoint::Subscriptions, _) => Ok(compressed(subscriptions::list(self, caller).await?, headers).await),
             (Endpoint::Subscribe { dataset, entity }, Some(queries)) => {
                 let body = body::read(body, headers, subscriptions::MAX_BYTES).await?;
-                subscriptions::create(self, queries, dataset, entity, &body).await
+                subscriptions::create(self, caller, queries, dataset, entity, &body).await
             }
             (Endpoint::Unsubscribe { dataset, entity, id }, _) => {
-                subscriptions::delete(self, dataset, entity, &id.join("/")).await
+                subscriptions::delete(self, caller, dataset, entity, &id.join("/")).await
             }
-            (Endpoint::Results { id }, _) => results::stream(self, id.join("/"), headers).await,
+            (Endpoint::Results { id }, _) => results::stream(self, caller, id.join("/"), headers).await,
             (Endpoint::Rpc, _) => Err(endpoint::needs_flag(path, "--forward-to")),
             (Endpoint::Test(route), _) => {
                 test_routes::run(self, route, headers, &body::read(body, headers, MAX_QUERY_BYTES).await?).await

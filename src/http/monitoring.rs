@@ -21,11 +21,13 @@ pub(super) fn metrics() -> Response {
     response
 }
 
-pub(super) async fn ready(clusters: &Clusters) -> Response {
+/// The reasons name hosts and quote errors, so they are given only if it `tells_why`.
+pub(super) async fn ready(clusters: &Clusters, tells_why: bool) -> Response {
     let mut down = BTreeMap::from_iter(kafka::problems());
     down.extend(clusters.problems(PATIENCE).await);
     let (status, body) = match down.is_empty() {
         true => (StatusCode::OK, json!({ "status": "ready" })),
+        false if !tells_why => (StatusCode::SERVICE_UNAVAILABLE, json!({ "status": "unready" })),
         false => (StatusCode::SERVICE_UNAVAILABLE, json!({ "status": "unready", "down": down })),
     };
     super::json(status, body.to_string().into_bytes())

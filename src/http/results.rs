@@ -3,6 +3,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::stream;
 use tokio::sync::{Semaphore, mpsc};
@@ -13,7 +14,9 @@ use warp::sse::{self, Event};
 
 use super::subscriptions::unavailable;
 use super::{Api, ApiError};
+use crate::access::Caller;
 use crate::clickhouse::{ClickHouse, Error};
+use crate::runtime;
 use crate::subscriptions::store::Store;
 use crate::subscriptions::{Definition, POLL};
 
@@ -22,23 +25,27 @@ const MOST_LISTENERS: usize = 100;
 static LISTENERS: Semaphore = Semaphore::const_new(MOST_LISTENERS);
 
 /// Starts with the last result, or with those after `Last-Event-ID`. It ends when the subscription is
-/// deleted, ClickHouse fails or the server stops, and a client that connects again then misses nothing.
-pub(super) async fn stream(api: &Api, id: String, headers: &HeaderMap) -> Result<Response, ApiError> {
+/// deleted, ClickHouse fails, the token expires or the server stops, and a client that connects again then misses nothing.
+pub(super) async fn stream(api: &Api, caller: &Caller, id: String, headers: &HeaderMap) -> Result<Response, ApiError> {
     let too_many = format!("{MOST_LISTENERS} streams of results are open already");
     let permit =
         LISTENERS.try_acquire().map_err(|_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate-limited", too_many))?;
     let unknown = || ApiError::new(StatusCode::NOT_FOUND, "subscription", format!("there is no subscription {id}"));
-    let record = Store(api.clusters.home()).find(&id).await.map_err(unavailable)?.ok_or_else(unknown)?;
+    let record = Store(api.clusters.home()).find(&id).await.map_err(unavailable)?;
+    let record = record.filter(|record| record.is_visible(api.datasets, caller.reach())).ok_or_else(unknown)?;
     let definition = record.definition(api.datasets)?;
     let after = super::text(headers, &HeaderName::from_static("last-event-id")).and_then(|id| id.parse().ok());
 
     let ((sender, mut events), clickhouse, stop) = (mpsc::channel(1), api.clusters.home().clone(), api.stop.clone());
+    let valid_for =
+        caller.expires().map_or(Duration::MAX, |time| Duration::from_secs((time - runtime::now()).max(0) as u64));
     tokio::spawn(async move {
         let _permit = permit;
         tokio::select! {
             _ = send(clickhouse, &id, &definition, after, &sender) => {}
             () = sender.closed() => {}
             () = stop.requested() => {}
+            () = tokio::time::sleep(valid_for) => {}
         }
     });
     let events = stream::poll_fn(move |context| events.poll_recv(context));

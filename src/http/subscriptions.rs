@@ -6,9 +6,10 @@ use warp::http::StatusCode;
 use warp::reply::Response;
 
 use super::{Api, ApiError};
+use crate::access::Caller;
 use crate::query::{self, Queries};
 use crate::subscriptions::store::{Record, Store};
-use crate::subscriptions::{Definition, Failure, Invalid, Target, evaluate_alone, status};
+use crate::subscriptions::{CONFINED_BY, Definition, Failure, Invalid, Target, evaluate_alone, status};
 use crate::{clickhouse, runtime};
 
 pub(super) const MAX_BYTES: usize = 256 << 10;
@@ -20,21 +21,29 @@ const NOT_THE_QUERYS: [i32; 10] = [-1, 60, 81, 159, 202, 209, 210, 241, 497, 516
 /// Runs the query once, so that what ClickHouse would refuse is refused here.
 pub(super) async fn create(
     api: &Api,
+    caller: &Caller,
     queries: &Queries,
     dataset: &str,
     entity: &str,
     body: &[u8],
 ) -> Result<Response, ApiError> {
     let target = Target::find(api.datasets, dataset, entity)?;
-    let request: Value = serde_json::from_slice(body).map_err(|error| {
+    let mut request: Value = serde_json::from_slice(body).map_err(|error| {
         ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", format!("the body is not JSON: {error}"))
     })?;
+    let misfit = |definition: &Definition, error: nitrox_language::Error| {
+        let error = if error.is_forbidden() { error } else { error.prefixed("`query`: ") };
+        query::invalid(&definition.query, &error).with_detail("field", "query")
+    };
+    let definition = Definition::parse(target, &request)?;
+    definition.check_within(api.datasets.catalog, caller.reach()).map_err(|error| misfit(&definition, error))?;
+    if let Some(tenants) = caller.tenants() {
+        request[CONFINED_BY] = tenants.columns().keys().map(String::as_str).collect();
+    }
     let (definition, replaced) = (Definition::parse(target, &request)?, queries.lease.snapshot());
     let trial = evaluate_alone(api.datasets.catalog, &api.clusters, &definition, runtime::now(), replaced.flags());
     trial.await.map_err(|failure| match failure {
-        Failure::Planning(error) => {
-            query::invalid(&definition.query, &error.prefixed("`query`: ")).with_detail("field", "query")
-        }
+        Failure::Planning(error) => misfit(&definition, error),
         Failure::ClickHouse(error) if NOT_THE_QUERYS.contains(&error.code) => unavailable(error),
         Failure::ClickHouse(error) => {
             let refusal = ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", format!("`query`: {error}"));
@@ -48,9 +57,16 @@ pub(super) async fn create(
 }
 
 /// An unknown id is no error, as in Snuba. A known one can be deleted even if its entity is gone.
-pub(super) async fn delete(api: &Api, dataset: &str, entity: &str, id: &str) -> Result<Response, ApiError> {
+pub(super) async fn delete(
+    api: &Api,
+    caller: &Caller,
+    dataset: &str,
+    entity: &str,
+    id: &str,
+) -> Result<Response, ApiError> {
     let store = Store(api.clusters.home());
-    match store.find(id).await.map_err(unavailable)?.filter(|record| record.entity == entity) {
+    let is_meant = |record: &Record| record.entity == entity && record.is_visible(api.datasets, caller.reach());
+    match store.find(id).await.map_err(unavailable)?.filter(is_meant) {
         Some(mut record) => {
             record.deleted = true;
             store.put(&[record]).await.map_err(unavailable)?;
@@ -60,8 +76,8 @@ pub(super) async fn delete(api: &Api, dataset: &str, entity: &str, id: &str) -> 
     Ok(warp::reply::with_status("ok", StatusCode::ACCEPTED).into_response())
 }
 
-pub(super) async fn list(api: &Api) -> Result<Vec<u8>, ApiError> {
-    let statuses = status::list(api.datasets, Store(api.clusters.home())).await.map_err(unavailable)?;
+pub(super) async fn list(api: &Api, caller: &Caller) -> Result<Vec<u8>, ApiError> {
+    let statuses = status::list(api.datasets, Store(api.clusters.home()), caller.clone()).await.map_err(unavailable)?;
     Ok(runtime::blocking(move || json!({ "subscriptions": statuses }).to_string().into_bytes()).await)
 }
 

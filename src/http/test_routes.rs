@@ -11,6 +11,7 @@ use warp::reply::Response;
 
 use super::subscriptions::unavailable;
 use super::{Api, ApiError, ingest};
+use crate::access::Caller;
 use crate::ingest::lines::{Body, Encoding, OnInvalid};
 use crate::ingest::post;
 use crate::replacements::Ledger;
@@ -68,7 +69,7 @@ async fn store(api: &Api, entity: &str, messages: &[&str]) -> Result<(), ApiErro
     // In JSON a line can break only where a space may stand.
     let lines: String = messages.iter().map(|message| message.replace('\n', " ") + "\n").collect();
     let body = Body::new(writer, Bytes::from(lines), Encoding::Plain, OnInvalid::Refuse);
-    post::store(&api.clusters, body, None).await.map_err(ingest::refusal)?;
+    post::store(&api.clusters, body, None).await.map_err(|error| ingest::refusal(&Caller::Trusted, error))?;
     if let Some(ledger) = Ledger::of(writer, &api.clusters) {
         ledger.apply_all().await.map_err(unavailable)?;
     }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use nitrox_decode::{Columns, Context, Fate, Invalid};
 use nitrox_language::Arena;
@@ -11,7 +12,7 @@ use super::message::mix;
 use super::sealed::Sealed;
 use super::set_aside::{self, SetAside};
 use super::slices::Slices;
-use super::{Counts, Extras, Message, Refused};
+use super::{Counts, Extras, Fence, Message, Refused};
 use crate::{Writer, retention};
 
 /// Decoding reads no clock, so the same messages and the same `clock` give the same rows.
@@ -33,6 +34,10 @@ pub(crate) struct Batch {
     pub(crate) refused: Refused,
     /// The slice whose topics the messages are from, if it has its own. A message of another is invalid.
     pub(crate) slice: Option<usize>,
+    /// What the next message is held to.
+    pub(super) fence: Option<Arc<Fence>>,
+    /// Whether a fence has made a message invalid.
+    pub(super) has_trespassed: bool,
 }
 
 impl Batch {
@@ -51,6 +56,8 @@ impl Batch {
             clock,
             refused: Refused::default(),
             slice: None,
+            fence: None,
+            has_trespassed: false,
         }
     }
 
@@ -94,7 +101,9 @@ impl Batch {
         let decoder = self.slices.decoder();
         // Hooks are users' code, and one message must not stop a stream.
         let decoded = catch_unwind(AssertUnwindSafe(|| decoder.decode(&cx, message.payload)));
-        decoded.unwrap_or_else(|_| Err(Invalid::new("a hook panicked")))
+        let fate = decoded.unwrap_or_else(|_| Err(Invalid::new("a hook panicked")))?;
+        let Some(fence) = &self.fence else { return Ok(fate) };
+        fence.check(self.slices.decoder(), fate).inspect_err(|_| self.has_trespassed = true)
     }
 
     pub(crate) fn add_dead_letter(&mut self, message: &Message<'_>, extras: &Extras<'_>, invalid: &Invalid) {

@@ -1,11 +1,13 @@
 //! A body of messages, one to a line, made into one batch.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 use nitrox_decode::{Invalid, Origin};
+use rdkafka::message::OwnedHeaders;
 
-use super::{Batch, Extras, Message, Refused, Sealed};
+use super::{Batch, Extras, Fence, Message, Refused, Sealed};
 use crate::{Writer, clickhouse};
 
 /// The most that a body may hold once it is decompressed, and the most that its rows may take.
@@ -32,6 +34,8 @@ pub(crate) enum Error {
     Invalid(usize, Invalid),
     /// The same for a line whose row ClickHouse refuses, which it may do after it has stored others.
     Refused(usize, Invalid),
+    /// The same for a line that its sender may not post.
+    Forbidden(usize, Invalid),
     TooLarge,
     Unreadable(io::Error),
     ClickHouse(clickhouse::Error),
@@ -48,6 +52,7 @@ pub(crate) struct Body {
     pub(super) writer: &'static Writer,
     pub(super) bytes: Bytes,
     pub(super) on_invalid: OnInvalid,
+    pub(super) fence: Option<Arc<Fence>>,
     encoding: Encoding,
     /// The ids of its messages count from here.
     first_id: u64,
@@ -55,7 +60,11 @@ pub(crate) struct Body {
 
 impl Body {
     pub(crate) fn new(writer: &'static Writer, bytes: Bytes, encoding: Encoding, on_invalid: OnInvalid) -> Self {
-        Self { writer, bytes, on_invalid, encoding, first_id: fastrand::u64(..) }
+        Self { writer, bytes, on_invalid, fence: None, encoding, first_id: fastrand::u64(..) }
+    }
+
+    pub(crate) fn behind(self, fence: Option<Fence>) -> Self {
+        Self { fence: fence.map(Arc::new), ..self }
     }
 
     /// Once it is decompressed.
@@ -76,7 +85,9 @@ impl Body {
         let mut reader =
             BufReader::with_capacity(64 << 10, self.reader().map_err(Error::Unreadable)?.take(MAX_BYTES as u64 + 1));
         let (mut batch, mut line, mut messages) = (Batch::new(self.writer, clock), Vec::new(), 0);
-        batch.refused = refused;
+        (batch.refused, batch.fence) = (refused, self.fence.clone());
+        let headers = self.fence.as_deref().map(Fence::headers);
+        let kept = Extras { key: &[], headers: headers.as_ref().map(OwnedHeaders::as_borrowed) };
         for number in 1.. {
             line.clear();
             let length = reader.read_until(b'\n', &mut line).map_err(Error::Unreadable)?;
@@ -99,7 +110,8 @@ impl Body {
             let message = Message { id: self.first_id.wrapping_add(number as u64), payload, origin, topic: "" };
             match (batch.add(&message, Extras::default), self.on_invalid) {
                 (Ok(_), _) => {}
-                (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &Extras::default(), &invalid),
+                (Err(invalid), _) if batch.has_trespassed => return Err(Error::Forbidden(number, invalid)),
+                (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &kept, &invalid),
                 (Err(invalid), OnInvalid::Refuse) if batch.refused.contains_key(&message.id) => {
                     return Err(Error::Refused(number, invalid));
                 }

@@ -5,6 +5,7 @@ mod batch;
 mod counts;
 pub(crate) mod dead_letters;
 pub(crate) mod demo;
+mod fence;
 pub(crate) mod kafka;
 pub(crate) mod lines;
 mod message;
@@ -19,6 +20,7 @@ use nitrox_planner::catalog::Table;
 
 pub(crate) use self::batch::Batch;
 pub(crate) use self::counts::Counts;
+pub(crate) use self::fence::Fence;
 pub(crate) use self::message::{Extras, Message};
 pub(crate) use self::sealed::{Outcome, Refused, Sealed, Stored};
 pub(crate) use self::set_aside::{DEAD_LETTERS, REPLACEMENTS};

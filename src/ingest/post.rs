@@ -63,10 +63,11 @@ impl Post<'_> {
         }
     }
 
-    /// A token must always mean the same rows, so a key with another body is another post.
+    /// A token must always mean the same rows, so a key with another body or from other tenants is another post.
     async fn identify(&self, key: &[u8]) -> String {
-        let Body { writer, on_invalid, bytes, .. } = self.body.clone();
-        let head = json!([writer.storage.name, on_invalid == OnInvalid::Refuse, key]).to_string();
+        let Body { writer, on_invalid, bytes, fence, .. } = self.body.clone();
+        let head = json!([writer.storage.name, on_invalid == OnInvalid::Refuse, key]).to_string()
+            + fence.as_ref().map_or("", |fence| &fence.tenants);
         let hash = runtime::offload(bytes.len(), move || Sha256::new_with_prefix(head).chain_update(bytes).finalize());
         hash.await[..16].iter().map(|byte| format!("{byte:02x}")).collect()
     }

@@ -46,7 +46,8 @@ impl Slices {
         let (buffers, mut owners) = (&mut self.buffers[self.current], Vec::new());
         let kept = buffers.rows();
         buffers.decoder.visit(&mut |name, _, column| {
-            let remainders = (kept..column.rows()).filter(|_| name == by).filter_map(|row| column.low_byte(row));
+            let remainders =
+                (kept..column.rows()).filter(|_| name == by).filter_map(|row| column.value(row)?.first().copied());
             owners.extend(remainders.filter_map(|low| self.described.iter().position(|slice| slice.holds(low))));
         });
         owners.dedup();

@@ -152,6 +152,9 @@ pub(crate) fn settings(catalog: &Catalog<'static>, plan: &Plan, consistent: bool
 
 /// `text` is the query that `error` is about.
 pub(crate) fn invalid(text: &str, error: &nitrox_language::Error) -> ApiError {
+    if error.is_forbidden() {
+        return ApiError::forbidden(error.to_string());
+    }
     let invalid = |message| ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", message);
     let Some(place) = error.position(text) else { return invalid(error.to_string()) };
     let (line, column) = (place.line, place.column);

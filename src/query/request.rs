@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use warp::http::StatusCode;
 
 use crate::Datasets;
+use crate::access::Caller;
 use crate::http::ApiError;
 
 /// Each key, and its type in JSON Schema's words. Those that nothing reads only say who asks.
@@ -31,6 +32,7 @@ const KEYS: [(&str, &str); 15] = [
 /// What a request says outside its body.
 #[derive(Clone)]
 pub(crate) struct Route {
+    pub(crate) caller: Caller,
     pub(crate) dataset: Option<String>,
     /// `None` where the body decides.
     pub(crate) language: Option<Language>,
@@ -39,7 +41,8 @@ pub(crate) struct Route {
 
 impl Route {
     pub(super) fn dataset<'r>(&'r self, body: &'r Value) -> Option<&'r str> {
-        self.dataset.as_deref().or(body["dataset"].as_str())
+        let only = if let Some([only]) = self.caller.reach().datasets.as_deref() { Some(&**only) } else { None };
+        self.dataset.as_deref().or(body["dataset"].as_str()).or(only)
     }
 
     pub(super) fn referrer<'r>(&'r self, body: &'r Value) -> &'r str {
@@ -55,6 +58,7 @@ pub(crate) enum Language {
 }
 
 pub(super) struct Request {
+    pub(super) caller: Caller,
     pub(super) body: Value,
     bytes: usize,
     pub(super) language: Language,
@@ -70,6 +74,7 @@ impl Request {
             serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).map_err(not_json)?;
         let fields = body.as_object().ok_or_else(|| misfit(None, "object", "the body must be an object".to_owned()))?;
         let dataset = dataset(datasets, route.dataset(&body))?;
+        route.caller.reach().check_dataset(dataset.name).map_err(|error| super::invalid("", &error))?;
         let describes_query = |key: &String| dataset.json_body.keys().any(|known| known == key);
         let language = route.language.unwrap_or_else(|| match fields.contains_key("query") {
             false if fields.keys().any(describes_query) => Language::JsonBody,
@@ -102,7 +107,7 @@ impl Request {
             .map(optimizations)
             .collect::<Result<Vec<_>, _>>()?
             .concat();
-        Ok(Self { body, bytes: bytes.len(), language, dataset, referrer, disabled })
+        Ok(Self { caller: route.caller.clone(), body, bytes: bytes.len(), language, dataset, referrer, disabled })
     }
 
     pub(super) fn flag(&self, key: &str) -> bool {
@@ -126,6 +131,7 @@ impl Request {
         let (consistent, turbo) = (self.flag("consistent"), self.flag("turbo"));
         Context {
             dataset: self.dataset,
+            reach: self.caller.reach(),
             now,
             referrer: &self.referrer,
             consistent,

@@ -38,6 +38,10 @@ pub(super) fn success(
     let (rows, statistics) =
         rows::write(&mut body, results, &query.plan.columns, query.request.dataset.bare_non_finite)
             .map_err(|error| clickhouse::Error::unreadable(&error))?;
+    // What was read takes in the rows of other tenants that lie beside the caller's.
+    if query.request.caller.tenants().is_none() {
+        rows::write_profile(&mut body, &statistics);
+    }
     body.extend_from_slice(br#","trace_output":"","quota_allowance":"#);
     body.extend_from_slice(NO_QUOTA.as_bytes());
     let body = finish(query, timing, body, || {
@@ -66,7 +70,7 @@ fn finish(
     figures: impl FnOnce() -> Vec<(&'static str, Value)>,
 ) -> Vec<u8> {
     rows::write_field(&mut body, "timing", timing);
-    if query.request.flag("debug") {
+    if query.request.flag("debug") && query.request.caller.tenants().is_none() {
         debugging(query, figures()).iter().for_each(|(key, value)| rows::write_field(&mut body, key, value));
     }
     body.push(b'}');

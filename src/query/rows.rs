@@ -82,9 +82,12 @@ pub(super) fn write(
 ) -> Result<(usize, Statistics), Box<dyn Error>> {
     let result = read(results)?;
     write_table(out, &result, names, bare_non_finite)?;
-    let Statistics { elapsed, rows_read: rows, bytes_read: bytes } = result.statistics;
-    write_field(out, "profile", &Profile { blocks: 0, bytes, progress_bytes: bytes, rows, elapsed });
     Ok((result.data.len(), result.statistics))
+}
+
+pub(super) fn write_profile(out: &mut Vec<u8>, statistics: &Statistics) {
+    let Statistics { elapsed, rows_read: rows, bytes_read: bytes } = *statistics;
+    write_field(out, "profile", &Profile { blocks: 0, bytes, progress_bytes: bytes, rows, elapsed });
 }
 
 /// Splits a result by its key, which is the columns of text after those of `names`, and gives each part as

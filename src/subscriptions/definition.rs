@@ -1,8 +1,8 @@
 //! A subscription as its request defines it, and its results in Snuba's format.
 
 use nitrox_language::{Type, time};
-use nitrox_planner::Run;
 use nitrox_planner::catalog::{Dataset, Entity, Subscriptions};
+use nitrox_planner::{Reach, Run, Tenants};
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
@@ -10,6 +10,9 @@ use crate::Datasets;
 
 const LONGEST_WINDOW: i64 = 86_400;
 const LONGEST_RESOLUTION: i64 = 366 * 86_400;
+
+/// The key of a stored request that lists the tenant columns of the token that made it. Its runs are confined by them.
+pub(crate) const CONFINED_BY: &str = "confined_by";
 
 /// An entity that takes subscriptions.
 #[derive(Clone, Copy)]
@@ -34,6 +37,7 @@ pub(crate) struct Definition {
     pub(super) resolution: i64,
     /// The value of each tenant column.
     pub(super) tenant: Vec<String>,
+    pub(super) reach: Reach,
     /// The `request` of its results, in JSON.
     request: String,
 }
@@ -88,7 +92,7 @@ impl Definition {
             let ty = target.entity.field(column).map_or(Type::String, |column| column.ty);
             tenant_value(ty, needed(field)?).map_err(|kind| Invalid::new(field, format!("must be {kind}")))
         });
-        let tenant = tenant.collect::<Result<_, _>>()?;
+        let tenant = tenant.collect::<Result<Vec<_>, _>>()?;
         let query = needed("query")?.as_str().ok_or_else(|| Invalid::new("query", "must be a string"))?;
         let tenant_ids = match &body["tenant_ids"] {
             Value::Null => Map::new(),
@@ -100,6 +104,7 @@ impl Definition {
             query: query.to_owned(),
             window: seconds("time_window", LONGEST_WINDOW)?,
             resolution: seconds("resolution", LONGEST_RESOLUTION)?,
+            reach: reach(target, &tenant, &body[CONFINED_BY])?,
             tenant,
             request: json!({ "query": query, "tenant_ids": tenant_ids }).to_string(),
         })
@@ -127,6 +132,19 @@ impl Definition {
         let fields = format!(r#""subscription_id":{id},"request":{request},"entity":{entity}"#);
         format!(r#"{{"version":3,"payload":{{{fields},"timestamp":"{}","result":{result}}}}}"#, iso(end))
     }
+}
+
+fn reach(target: Target, tenant: &[String], columns: &Value) -> Result<Reach, Invalid> {
+    let pair = |name: &Value| {
+        let (column, value) = target.entity.tenant_columns.iter().zip(tenant).find(|(column, _)| name == *column)?;
+        Some(((*column).to_owned(), value.clone()))
+    };
+    let tenants =
+        columns.as_array().and_then(|names| Tenants::new(names.iter().map(pair).collect::<Option<Vec<_>>>()?));
+    if tenants.is_none() && !columns.is_null() {
+        return Err(Invalid::new(CONFINED_BY, "must list tenant columns"));
+    }
+    Ok(Reach { datasets: None, tenants })
 }
 
 /// `2024-01-02T03:04:05`, in UTC.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use nitrox_planner::catalog::Catalog;
-use nitrox_planner::{Context, Flags, Plan};
+use nitrox_planner::{Context, Flags, Plan, Reach};
 
 use super::Definition;
 use crate::clickhouse;
@@ -67,10 +67,18 @@ impl Definition {
         self.run(end).alone(catalog, self.context(runtime::now(), flags))
     }
 
-    fn context<'a>(&self, now: i64, flags: Flags<'a>) -> Context<'a> {
-        let dataset = self.target.dataset;
+    /// Fails unless a caller with `reach` could run the query itself, for that tenant.
+    pub(crate) fn check_within(&self, catalog: &Catalog<'_>, reach: &Reach) -> nitrox_language::Result<()> {
+        reach.check_dataset(self.target.dataset.name)?;
+        let now = runtime::now();
+        self.run(now).alone(catalog, Context { reach, ..self.context(now, Flags::default()) }).map(drop)
+    }
+
+    fn context<'a>(&'a self, now: i64, flags: Flags<'a>) -> Context<'a> {
+        let (dataset, reach) = (self.target.dataset, &self.reach);
         Context {
             dataset,
+            reach,
             now,
             referrer: REFERRER,
             consistent: true,
@@ -132,7 +140,7 @@ impl Evaluator {
         Ok(tenants.iter().map(|tenant| results.get(*tenant).unwrap_or(&empty).clone()).collect())
     }
 
-    fn context(&self, task: &Task) -> Context<'_> {
+    fn context<'a>(&'a self, task: &'a Task) -> Context<'a> {
         task.definition.context(self.now, self.replaced.flags())
     }
 }

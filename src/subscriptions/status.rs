@@ -9,6 +9,7 @@ use super::Definition;
 use super::definition::{Invalid, iso};
 use super::state::State;
 use super::store::{Answer, Heartbeat, Store};
+use crate::access::Caller;
 use crate::clickhouse::Error;
 use crate::{Datasets, runtime};
 
@@ -38,11 +39,12 @@ pub(crate) struct LastResult {
     pub(crate) result: Value,
 }
 
-pub(crate) async fn list(datasets: &'static Datasets, store: Store<'_>) -> Result<Vec<Status>, Error> {
+pub(crate) async fn list(datasets: &'static Datasets, store: Store<'_>, caller: Caller) -> Result<Vec<Status>, Error> {
     let (listed, answers, heartbeats) = tokio::try_join!(store.list(None), store.last_answers(), store.heartbeats())?;
     let describe = move || {
         let mut answers: HashMap<_, _> = answers.into_iter().map(|answer| (answer.id.clone(), answer)).collect();
-        let statuses = listed.into_iter().map(|(record, state)| {
+        let visible = listed.into_iter().filter(|(record, _)| record.is_visible(datasets, caller.reach()));
+        let statuses = visible.map(|(record, state)| {
             let definition = record.definition(datasets);
             let next = definition.as_ref().ok().map(|known| (known.first_end_from(state.next), known));
             Status {
@@ -51,7 +53,7 @@ pub(crate) async fn list(datasets: &'static Datasets, store: Store<'_>) -> Resul
                 next_window: next.map(|(end, _)| iso(end)),
                 next_run: next.map(|(end, known)| iso(known.due_at(end))),
                 skipped_as_stale: state.skipped,
-                problem: problem(&definition, state, &heartbeats),
+                problem: problem(&definition, state, &heartbeats, caller.tenants().is_none()),
                 id: record.id,
                 dataset: record.dataset,
                 entity: record.entity,
@@ -70,7 +72,13 @@ impl LastResult {
     }
 }
 
-fn problem(definition: &Result<Definition, Invalid>, state: State, heartbeats: &[Heartbeat]) -> Option<String> {
+/// Only if it `tells_why` are ClickHouse and Kafka quoted.
+fn problem(
+    definition: &Result<Definition, Invalid>,
+    state: State,
+    heartbeats: &[Heartbeat],
+    tells_why: bool,
+) -> Option<String> {
     let (entity, due) = match definition {
         Ok(known) => (known.target.entity.name, known.due_at(known.first_end_from(state.next))),
         Err(invalid) => return Some(format!("it no longer fits the definitions: {}", invalid.message)),
@@ -78,8 +86,10 @@ fn problem(definition: &Result<Definition, Invalid>, state: State, heartbeats: &
     let is_live = |beat: &&Heartbeat| beat.entity == entity && runtime::now() - beat.seen < PRESUMED_DEAD_AFTER;
     match heartbeats.iter().filter(is_live).max_by_key(|beat| beat.leads) {
         None => Some(format!("no scheduler is running for `{entity}`")),
-        Some(_) if !state.error.is_empty() => Some(state.error),
-        Some(beat) if !beat.hold.is_empty() && beat.passed < due => Some(beat.hold.clone()),
+        Some(_) if !state.error.is_empty() => Some(if tells_why { state.error } else { "its query fails".to_owned() }),
+        Some(beat) if !beat.hold.is_empty() && beat.passed < due => {
+            Some(if tells_why { &beat.hold } else { "it waits for ingestion" }.to_owned())
+        }
         Some(beat) => (!beat.leads).then(|| format!("no scheduler for `{entity}` has been elected yet")),
     }
 }

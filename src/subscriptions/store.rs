@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use nitrox_language::{Call, Expr, Literal, Type};
+use nitrox_planner::Reach;
 use nitrox_planner::catalog::{Engine, Table, TableColumn};
 use nitrox_planner::sql::Printer;
 use serde::{Deserialize, Serialize};
@@ -150,6 +151,12 @@ impl Record {
 
     pub(super) fn request(&self) -> Value {
         serde_json::from_str(&self.request).unwrap_or_default()
+    }
+
+    /// To any other caller, it does not exist.
+    pub(crate) fn is_visible(&self, datasets: &Datasets, reach: &Reach) -> bool {
+        let is_within = |definition: Definition| definition.check_within(datasets.catalog, reach).is_ok();
+        reach.is_all() || self.definition(datasets).is_ok_and(is_within)
     }
 
     pub(crate) fn definition(&self, datasets: &Datasets) -> Result<Definition, Invalid> {

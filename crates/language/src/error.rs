@@ -18,6 +18,7 @@ struct Details {
     message: String,
     hint: Option<String>,
     addresses: Vec<Range<usize>>,
+    is_forbidden: bool,
 }
 
 /// How many names of an expression are tried: rewrites put a few of their own before the user's.
@@ -25,7 +26,7 @@ const NAMES_TRIED: usize = 16;
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), hint: None, addresses: Vec::new() }))
+        Self(Box::new(Details { message: message.into(), hint: None, addresses: Vec::new(), is_forbidden: false }))
     }
 
     /// Points at `name`, if it is a slice of the parsed text.
@@ -53,6 +54,17 @@ impl Error {
     pub fn prefixed(mut self, prefix: &str) -> Self {
         self.0.message.insert_str(0, prefix);
         self
+    }
+
+    /// Says that the fault is in who asks.
+    #[must_use]
+    pub fn forbidden(mut self) -> Self {
+        self.0.is_forbidden = true;
+        self
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.0.is_forbidden
     }
 
     /// The bytes of `text` that the error is about.

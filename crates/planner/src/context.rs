@@ -7,13 +7,15 @@ use nitrox_language::{Arena, Error, Expr, Result};
 
 use crate::catalog::{Catalog, Dataset};
 use crate::explain::Step;
-use crate::{Flags, Optimization, Piece, Place};
+use crate::{Flags, Optimization, Piece, Place, Reach};
 
 /// The circumstances of a request.
 #[derive(Clone, Copy, Debug)]
 pub struct Context<'a> {
     /// The dataset that the request names.
     pub dataset: &'a Dataset<'a>,
+    /// What the caller may read.
+    pub reach: &'a Reach,
     /// Unix seconds.
     pub now: i64,
     pub referrer: &'a str,

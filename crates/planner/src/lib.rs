@@ -13,9 +13,11 @@
 //!
 //! `join` makes one such read of each side of a join, and `split` runs a large one in steps.
 //! `subscription` gives a query its window and its tenant, or many tenants at once.
+//! `confine` keeps a caller to its own tenants, whichever the query names.
 
 pub mod catalog;
 mod conditions;
+mod confine;
 mod context;
 mod explain;
 mod flags;
@@ -34,6 +36,7 @@ mod summary;
 mod validate;
 
 pub use conditions::conjuncts;
+pub use confine::{Choices, Reach, Tenants};
 pub use context::Context;
 pub use explain::Step;
 pub use flags::{Flags, TableFlags, TenantFlags};

@@ -7,6 +7,7 @@ use nitrox_language::{Arena, Clauses, Error, Expr, Output, Query, Result, Source
 use serde_json::Value;
 
 use crate::catalog::{Catalog, Entity};
+use crate::confine::private;
 use crate::context::{Context, Planner};
 use crate::explain::Step;
 use crate::logical::Logical;
@@ -137,8 +138,8 @@ pub(crate) fn limit(clauses: &mut Clauses<'_>) -> Result<()> {
 fn plan_query<'a>(planner: &Planner<'a>, query: Query<'a>) -> Result<(Select<'a>, Exports<'a>)> {
     let expanded = Expanded::new(planner, query.clauses)?;
     match query.source {
-        Source::Entity(table) => plan_read(planner, expanded, planner.catalog.entity(table.name)?, table),
-        Source::Storage(table) => plan_read(planner, expanded, planner.catalog.storage_entity(table.name)?, table),
+        Source::Entity(table) => plan_read(planner, expanded, planner.entity(table.name)?, table),
+        Source::Storage(table) => plan_read(planner, expanded, planner.storage_entity(table.name)?, table),
         Source::Join(edges) => join::plan(planner, expanded, &edges),
         Source::Subquery(inner) => plan_over(planner, expanded, vec![*inner]),
         Source::Combination(parts) => plan_over(planner, expanded, parts),
@@ -151,7 +152,7 @@ pub(crate) fn plan_read<'a>(
     entity: &'a Entity<'a>,
     table: Table<'a>,
 ) -> Result<(Select<'a>, Exports<'a>)> {
-    let entity = resolve::part_for(planner, entity, &expanded);
+    let entity = private::hide(planner, resolve::part_for(planner, entity, &expanded));
     let (resolved, exports) = expanded.over_entity(planner, entity).map_err(validate::in_entity(entity))?;
     let validated = validate::validate(planner, resolved, entity, table.sample, planner.context.turbo)?;
     Ok((finish(planner, logical::rewrite(planner, validated)?)?, exports))
@@ -183,5 +184,5 @@ fn plan_over<'a>(
         inputs.push(physical::Input { select, kind: physical::JoinKind::Inner, on });
     }
     let (outer, exports) = expanded.over_subqueries(planner, &visible)?;
-    Ok((Select::over(inputs, outer), exports))
+    Ok((Select::over(planner, inputs, outer)?, exports))
 }

@@ -3,8 +3,11 @@
 //! A group of letters is first claimed, by writing a ticket into their column `replay`. A run that
 //! finds a claim finishes that group under the same token, so an interrupted run duplicates nothing.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use nitrox_decode::Origin;
+use nitrox_planner::catalog::Catalog;
 use nitrox_planner::sql::Printer;
 use rdkafka::message::{Header, OwnedHeaders};
 use serde_json::json;
@@ -12,6 +15,7 @@ use tracing::warn;
 
 use super::{Filter, Letter, alter};
 use crate::clusters::Clusters;
+use crate::ingest::fence::{self, Fence};
 use crate::ingest::sealed::PARTLY_STORED;
 use crate::ingest::ticket::Ticket;
 use crate::ingest::{Batch, Counts, Extras, Message, Outcome, Refused, Sealed};
@@ -21,11 +25,16 @@ const GROUP_LETTERS: u32 = 5000;
 const GROUP_BYTES: u64 = 16 << 20;
 
 /// The `dead_letters` of the result are those that are still invalid, and stay.
-pub(crate) async fn replay(clusters: &Clusters, writer: &'static Writer, filter: &Filter) -> Result<Counts> {
+pub(crate) async fn replay(
+    catalog: &Catalog<'_>,
+    clusters: &Clusters,
+    writer: &'static Writer,
+    filter: &Filter,
+) -> Result<Counts> {
     let storage = Filter { storage: Some(writer.storage.name.to_owned()), ..Filter::default() };
     let filter = Filter { storage: storage.storage.clone(), ..filter.clone() };
     let clickhouse = clusters.home();
-    let mut run = Run { clusters, writer, storage, counts: Counts::default() };
+    let mut run = Run { catalog, clusters, writer, storage, counts: Counts::default() };
 
     let claims = run.storage.select("DISTINCT replay").sql(" AND replay != ''").finish();
     for (claim,) in clickhouse.rows::<(String,)>(&claims).await? {
@@ -56,6 +65,7 @@ pub(crate) async fn replay(clusters: &Clusters, writer: &'static Writer, filter:
 }
 
 struct Run<'a> {
+    catalog: &'a Catalog<'a>,
     clusters: &'a Clusters,
     writer: &'static Writer,
     storage: Filter,
@@ -149,7 +159,10 @@ impl Run<'_> {
                 .fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(&value.0) }));
             let origin = Origin { partition: letter.partition, offset: letter.offset, time: letter.message_time };
             let message = Message { id, payload: &letter.payload.0, origin, topic: &letter.topic };
-            if batch.add(&message, || Extras { key: &letter.key.0, headers: Some(headers.as_borrowed()) }).is_err() {
+            let extras = || Extras { key: &letter.key.0, headers: Some(headers.as_borrowed()) };
+            let tenants = extras().header(fence::HEADER);
+            batch.fence = tenants.and_then(|tenants| Fence::restore(self.catalog, self.writer, tenants)).map(Arc::new);
+            if tenants.is_some() && batch.fence.is_none() || batch.add(&message, extras).is_err() {
                 invalid.push(letter.id.clone());
             }
         }

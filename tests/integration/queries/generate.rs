@@ -10,24 +10,36 @@ use crate::fixtures::page_view;
 const SECONDS: [i64; 9] = [0, 1, 3599, 3600, 7200, 40_000, 82_799, 82_800, 86_399];
 
 pub(super) fn store_rows() {
-    let rng = &mut Rng::with_seed(1);
+    for (storage, messages) in batches(1, [100, 101]) {
+        API.ingest(storage, messages);
+    }
+}
+
+/// Messages for two projects, and the storage that each batch of them is for.
+pub(super) fn batches(seed: u64, projects: [u64; 2]) -> Vec<(&'static str, Vec<Value>)> {
+    let (rng, mut batches) = (&mut Rng::with_seed(seed), Vec::new());
     // The later batches hold other versions of some rows.
     for count in [150, 50, 20] {
-        let place = |id: u64| (100 + id % 2, SECONDS[id as usize % SECONDS.len()]);
+        let place = |id: u64| (projects[id as usize % 2], SECONDS[id as usize % SECONDS.len()]);
         let errors = (0..count).map(|id| error(place(id).0, id, id % 11, place(id).1, event_data(rng)));
-        API.ingest("errors", errors);
+        batches.push(("errors", errors.collect()));
         let transactions = (0..count)
             .map(|id| transaction(place(id).0, id, place(id).1, pick(rng, &[0, 100, 2000]), transaction_data(rng)));
-        API.ingest("transactions", transactions);
+        batches.push(("transactions", transactions.collect()));
         let groups = (0..count / 10).map(|id| {
             let group = attributes(place(id).0, id % 9, rng.u8(..3), pick(rng, &[None, Some(7), Some(8)]));
             with(group, json!({ "group_deleted": rng.u8(..6) == 0 }))
         });
-        API.ingest("group_attributes", groups);
+        batches.push(("group_attributes", groups.collect()));
     }
-    let view =
-        |_| page_view(100, json!({ "ts": time(pick(rng, &SECONDS)), "request": { "path": pick(rng, &["/", "/a"]) } }));
-    API.ingest("page_views", (0..50).map(view));
+    let view = |_| {
+        page_view(
+            projects[0],
+            json!({ "ts": time(pick(rng, &SECONDS)), "request": { "path": pick(rng, &["/", "/a"]) } }),
+        )
+    };
+    batches.push(("page_views", (0..50).map(view).collect()));
+    batches
 }
 
 fn several<T>(rng: &mut Rng, most: usize, mut make: impl FnMut(&mut Rng) -> T) -> Vec<T> {

@@ -5,6 +5,7 @@ mod entities;
 mod explain;
 mod fuzz;
 mod generate;
+mod isolation;
 mod joins;
 mod json_body;
 mod manuals;

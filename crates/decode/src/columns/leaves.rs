@@ -45,6 +45,10 @@ impl<S: Scalar> Column for Fixed<S> {
         self.data.len() / self.scalar.width()
     }
 
+    fn value(&self, row: usize) -> Option<&[u8]> {
+        self.data.chunks_exact(self.scalar.width()).nth(row)
+    }
+
     fn truncate(&mut self, rows: usize) {
         self.data.truncate(rows * self.scalar.width());
     }
@@ -55,10 +59,6 @@ impl<S: Scalar> Column for Fixed<S> {
 
     fn write(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.data);
-    }
-
-    fn low_byte(&self, row: usize) -> Option<u8> {
-        self.data.get(row * self.scalar.width()).copied()
     }
 }
 
@@ -100,6 +100,10 @@ impl Column for Text {
     #[inline]
     fn rows(&self) -> usize {
         self.starts.len()
+    }
+
+    fn value(&self, row: usize) -> Option<&[u8]> {
+        self.data.get(*self.starts.get(row)?..self.starts.get(row + 1).copied().unwrap_or(self.data.len()))
     }
 
     fn truncate(&mut self, rows: usize) {

@@ -28,8 +28,8 @@ pub trait Column: Send {
 
     fn write(&self, out: &mut Vec<u8>);
 
-    /// The first byte of a value of fixed width. For an integer, that is its value modulo 256.
-    fn low_byte(&self, _row: usize) -> Option<u8> {
+    /// A row's bytes, if this is a column of single values. An integer's lowest comes first.
+    fn value(&self, _row: usize) -> Option<&[u8]> {
         None
     }
 

@@ -39,6 +39,9 @@ pub(crate) struct Column {
     /// For a key/value column: a key that is absent reads as NULL, and not as zero or the empty string.
     #[serde(default)]
     pub(crate) absent_is_null: bool,
+    /// A tenant's token cannot read the column, or what an entity, a rollup or ClickHouse works out from it.
+    #[serde(default)]
+    pub(crate) private: bool,
     /// The key that this column holds, such as `tags[environment]`. Queries for the key read this
     /// column, and unless it has a `from`, the key's value fills it.
     pub(crate) promoted_from: Option<String>,

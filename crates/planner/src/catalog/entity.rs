@@ -164,6 +164,11 @@ impl<'a> Entity<'a> {
         }
     }
 
+    /// Every storage that may serve it.
+    pub(crate) fn storages(&self) -> impl Iterator<Item = usize> {
+        self.alternatives.iter().map(|alternative| alternative.storage).chain([self.storage])
+    }
+
     pub(crate) fn function(&self, call: &Call<'_>) -> Option<&'a Function<'a>> {
         self.functions.iter().find(|function| function.accepts(call))
     }

@@ -24,6 +24,13 @@ pub struct Rollup<'a> {
     pub retention: Option<i64>,
 }
 
+impl Rollup<'_> {
+    /// Whether it has its source's column `name`, unchanged and by that name.
+    pub(crate) fn keeps(&self, name: &str) -> bool {
+        self.dimensions.iter().any(|kept| kept.column == name && kept.from == Expr::Column(name))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Derived<'a> {
     pub column: &'a str,

@@ -38,6 +38,8 @@ pub struct Column<'a> {
     pub empty_is_null: bool,
     /// A key that this key/value column lacks reads as NULL.
     pub absent_is_null: bool,
+    /// A tenant's token cannot read it.
+    pub private: bool,
     /// Keys of this key/value column that have a column of their own.
     pub promotions: &'a [Promotion<'a>],
     /// The indexed column that holds a hash of each of this column's pairs.
@@ -58,6 +60,10 @@ impl<'a> Storage<'a> {
         found.ok().map(|index| &self.columns[index])
     }
 
+    pub fn reads_private(&self, expr: Expr<'_>) -> bool {
+        expr.any(&|node| node.column().and_then(|name| self.column(name)).is_some_and(|column| column.private))
+    }
+
     /// The column that `node` is, if it is a bare one.
     pub(crate) fn column_of(&self, node: Expr<'_>) -> Option<&'a Column<'a>> {
         if let Expr::Column(name) = node { self.column(name) } else { None }
@@ -73,6 +79,7 @@ impl<'a> Column<'a> {
             hex: false,
             empty_is_null: false,
             absent_is_null: false,
+            private: false,
             promotions: &[],
             hash_index: None,
             joined_together: &[],

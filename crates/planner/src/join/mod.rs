@@ -61,7 +61,7 @@ pub(crate) fn plan<'a>(
         };
         inputs.push(Input { select: finish(planner, logical)?, kind, on });
     }
-    Ok((Select::over(inputs, outer), exports))
+    Ok((Select::over(planner, inputs, outer)?, exports))
 }
 
 /// Exports the keys that join `side` to its parent, and returns their names in pairs.

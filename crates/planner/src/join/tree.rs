@@ -3,6 +3,7 @@
 use nitrox_language::{Arena, Edge, Error, Expr, Result, did_you_mean};
 
 use crate::catalog::Entity;
+use crate::confine::private;
 use crate::context::Planner;
 use crate::{resolve, validate};
 
@@ -103,7 +104,7 @@ impl<'a> Tree<'a> {
     }
 
     fn add(&mut self, planner: &Planner<'a>, side: nitrox_language::Side<'a>, link: Option<Link<'a>>) -> Result<()> {
-        let entity = planner.catalog.entity(side.table.name)?;
+        let entity = private::hide(planner, planner.entity(side.table.name)?);
         self.sides.push(Side { alias: side.alias, entity, sample: side.table.sample, link });
         Ok(())
     }

@@ -17,6 +17,7 @@ pub(crate) use self::array_comparisons::is_joined;
 pub use self::definitions::substitute;
 pub use self::promoted_keys::promote_keys;
 use crate::catalog::Storage;
+use crate::confine::private;
 use crate::context::Planner;
 use crate::validate::{Draft, Validated};
 
@@ -56,5 +57,6 @@ pub(crate) fn rewrite<'a>(planner: &Planner<'a>, validated: Validated<'a>) -> Re
         rule(planner, storage, &mut draft)?;
         planner.observe(name, &draft);
     }
+    private::check(planner, storage, &draft.clauses)?;
     Ok(Logical(draft))
 }

@@ -13,6 +13,7 @@ mod slice_first;
 use nitrox_language::Result;
 
 pub(crate) use self::select::{From, Input, JoinKind, Select, TableRead};
+use crate::confine::shield;
 use crate::context::Planner;
 use crate::logical::Rule;
 use crate::plan::Read;
@@ -45,8 +46,11 @@ pub(crate) fn rewrite<'a>(planner: &Planner<'a>, routed: Routed<'a>) -> Result<S
 
     let r#final = storage.r#final || planner.context.consistent && storage.table.engine.keeps_versions();
     let r#final = flags::apply(planner, storage, &mut draft, r#final);
+    if draft.tenants.confines() {
+        shield::read(planner.arena, storage, &mut draft.clauses)?;
+    }
     // PREWHERE runs before FINAL, where it could let the old version of a row through.
-    let early = !r#final && planner.allows(Optimization::Prewhere);
+    let early = !r#final && !draft.tenants.confines() && planner.allows(Optimization::Prewhere);
     let prewhere = if early { prewhere::take(storage, &mut draft.clauses) } else { Vec::new() };
     let read = Read { storage: index, site, sample: draft.sample, r#final };
     Ok(Select::of_table(read.table(planner.catalog), read, prewhere, draft))

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use nitrox_language::{Clauses, Expr};
+use nitrox_language::{Clauses, Expr, Result};
 
 use crate::catalog::Entity;
+use crate::confine::shield;
+use crate::context::Planner;
 use crate::plan::Read;
 use crate::resolve::Resolved;
 use crate::validate::{Draft, TenantFilter};
@@ -59,8 +61,15 @@ impl<'a> Select<'a> {
     }
 
     /// A query over subqueries needs no rules: it reads no table itself.
-    pub(crate) fn over(inputs: Vec<Input<'a>>, outer: Resolved<'a>) -> Self {
-        Self { from: From::Subqueries(inputs), clauses: outer.into_clauses() }
+    pub(crate) fn over(planner: &Planner<'a>, mut inputs: Vec<Input<'a>>, outer: Resolved<'a>) -> Result<Self> {
+        let mut clauses = outer.into_clauses();
+        if planner.is_confined() {
+            for (table, clauses) in inputs.iter_mut().filter_map(|input| input.select.table_mut()) {
+                shield::outputs(planner.arena, &planner.catalog.storages[table.read.storage], clauses)?;
+            }
+            shield::over(planner.arena, &mut clauses);
+        }
+        Ok(Self { from: From::Subqueries(inputs), clauses })
     }
 
     pub(crate) fn from(&self) -> &From<'a> {

@@ -34,9 +34,7 @@ pub(super) fn translate<'a>(
         return Err(Error::new("the query samples or multiplies rows"));
     }
     // Their conditions are kept apart from the clauses, and reach the table as they are.
-    let is_kept =
-        |name: &str| rollup.dimensions.iter().any(|kept| kept.column == name && kept.from == Expr::Column(name));
-    if let Some(name) = draft.entity.required_columns.iter().find(|name| !is_kept(name)) {
+    if let Some(name) = draft.entity.required_columns.iter().find(|name| !rollup.keeps(name)) {
         return Err(Error::new(format!("`{name}` is not kept as it is")));
     }
     let oldest_kept = rollup.retention.map(|retention| planner.context.now - retention);

@@ -90,7 +90,7 @@ fn print_table(out: &mut Printer, table: &TableRead<'_>, clauses: &Clauses<'_>) 
     print_array_join(out.list(" SAMPLE ", "", table.read.sample, Printer::display), clauses);
     // The tenants' conditions come first, in whichever clause runs first.
     let tenants = table.tenants.conditions();
-    let has_prewhere = !table.prewhere.is_empty() || table.among.is_some();
+    let has_prewhere = table.tenants.confines() || !table.prewhere.is_empty() || table.among.is_some();
     let (early, late): (&[_], &[_]) = if has_prewhere { (tenants, &[]) } else { (&[], tenants) };
     print_conditions(out, " PREWHERE ", early.iter().chain(&table.prewhere));
     if let Some(among) = &table.among {

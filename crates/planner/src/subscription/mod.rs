@@ -73,6 +73,13 @@ impl Run<'_> {
 
 fn select<'a>(planner: &Planner<'a>, run: &Run<'a>, tenant: &[(&'a str, Expr<'a>)]) -> Result<Select<'a>> {
     let (arena, name) = (planner.arena, run.entity.name);
+    if let Some(tenants) = &planner.context.reach.tenants {
+        let is_own =
+            |(column, values): &(_, Vec<_>)| tenant.iter().any(|(of, value)| of == column && values.contains(value));
+        if !tenants.of(arena, planner.catalog, run.entity)?.iter().all(is_own) {
+            return Err(Error::new("the token does not cover the subscription's tenant").forbidden());
+        }
+    }
     let mut query = snql::parse_query(arena, run.query)?;
     plan::limit(&mut query.clauses)?;
     let mut sides = match &query.source {
@@ -91,7 +98,7 @@ fn select<'a>(planner: &Planner<'a>, run: &Run<'a>, tenant: &[(&'a str, Expr<'a>
     let mut expanded = Expanded::new(planner, query.clauses)?;
     let clauses = expanded.clauses_mut();
     for (prefix, entity) in sides {
-        let entity = planner.catalog.entity(entity)?;
+        let entity = planner.entity(entity)?;
         let column = |name: &str| Expr::Column(arena.text(&[&prefix, name].concat()));
         if let Some(time) = entity.time_column.map(column) {
             rules::check_no_range(&clauses.filter, time)?;

@@ -47,10 +47,14 @@ pub(crate) fn validate<'a>(
     let sample = sample.or((turbo && can_sample).then_some(TURBO_SAMPLE)).filter(|sample| *sample != 1.0);
     let check = || {
         let range = entity.time_column.map(|column| time_range::find(entity, column, &clauses.filter)).transpose()?;
-        let tenants = TenantFilter::take(entity, &mut clauses.filter)?;
+        let tenants = TenantFilter::take(planner, entity, &mut clauses.filter)?;
         operands::check(entity, &clauses)?;
         if sample.is_some() && !can_sample {
             return Err(Error::new("it cannot be sampled: its table has no `sample_by`"));
+        }
+        if tenants.confines() && sample.is_some_and(|sample| sample > 1.0) {
+            // ClickHouse turns a number of rows into a share by a count that takes in other tenants' rows.
+            return Err(Error::new("with a tenant's token, SAMPLE takes a share of the rows, up to 1"));
         }
         if clauses.granularity.is_some_and(|seconds| seconds % entity.least_granularity != 0) {
             return Err(Error::new(format!("GRANULARITY must be a multiple of {}", entity.least_granularity)));

@@ -168,7 +168,9 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
             .filter_map(|other| Some((other.promoted_from.filter(|from| from.column == name)?, other.whole.name)))
             .map(|(from, column)| Promotion { key: from.key, column })
             .collect();
+        let private = column.details.is_some_and(|details| details.private);
         columns.push(Column {
+            private,
             hex: column.whole.is_hex(),
             empty_is_null: column.details.is_some_and(|details| details.empty_is_null),
             absent_is_null: column.details.is_some_and(|details| details.absent_is_null),
@@ -181,10 +183,11 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
             ..Column::plain(name, ty)
         });
         if !column.fields.is_empty() {
-            let array = |(field, ty): (Leaf<'a>, _)| Column { hex: field.is_hex(), ..Column::plain(field.name, ty) };
+            let array =
+                |(field, ty): (Leaf<'a>, _)| Column { hex: field.is_hex(), private, ..Column::plain(field.name, ty) };
             columns.extend(column.stored(cx).into_iter().map(array));
         }
-        columns.extend(column.hash_index(cx).map(|name| Column::plain(name, HASHES)));
+        columns.extend(column.hash_index(cx).map(|name| Column { private, ..Column::plain(name, HASHES) }));
     }
     columns.sort_by_key(|column| column.name);
 
@@ -197,6 +200,10 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
         let Some(from) = column.promoted_from else { continue };
         let text = column.details.and_then(|details| details.promoted_from.as_deref()).unwrap_or_default();
         at.key("promoted_from").check(text, scope.reference(Expr::Subscript(cx.arena.alloc(from))));
+        let is_private = |name| scope.column(name).is_ok_and(|column| column.private);
+        if is_private(column.whole.name) && !is_private(from.column) {
+            at.key("private").fail(format!("`{}` holds the same values, so it must be private too", from.column));
+        }
         if let Some(other) = declared[..index].iter().find(|other| other.promoted_from == Some(from)) {
             at.key("promoted_from").fail(format!("`{}` holds this key already", other.whole.name));
         }

@@ -83,5 +83,10 @@ fn common<'a>(cx: Checker<'a>, sources: &[&Checked<'a>], at: At<'a>, name: &'a s
             at.fail(format!("`{name}` is shown as `hex` in only one of `{here}` and `{there}`"));
         }
     }
-    Some(Column { ty: found.iter().map(|column| column.ty).find(|ty| ty.is_nullable()).unwrap_or(first.ty), ..first })
+    let private = found.iter().any(|column| column.private);
+    Some(Column {
+        private,
+        ty: found.iter().map(|column| column.ty).find(|ty| ty.is_nullable()).unwrap_or(first.ty),
+        ..first
+    })
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod merge;
+mod privacy;
 mod rollup;
 mod table;
 mod types;
@@ -179,7 +180,8 @@ fn check<'a>(
         })),
         rollup: rollup.map(|rollup| rollup::fit_to_table(definition, rollup, &table)),
     };
-    Checked { storage, definition, declared, parent }
+    let columns = privacy::spread(cx, &storage, parent.map(|source| &earlier[source].storage));
+    Checked { storage: Storage { columns, ..storage }, definition, declared, parent }
 }
 
 fn unique_tables(storages: &[Checked<'_>]) {
