@@ -6,7 +6,7 @@ use nitrox_language::Arena;
 use nitrox_model::Sources;
 use nitrox_planner::{Context, Flags, Input, Reach, Tenants};
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     "{ kind: dataset, name: shop, entities: [visits, carts] }",
     r#"
 kind: storage
@@ -28,9 +28,17 @@ table: { engine: SummingMergeTree, order_by: [shop, page, who] }
 columns: { shop: UInt64, page: String, who: { from: address }, visits: { from: count() } }
 "#,
     r#"
+kind: storage
+name: local
+rollup_of: visits
+where: address = '::1'
+table: { engine: SummingMergeTree, order_by: [shop] }
+columns: { shop: UInt64, visits: { from: count() } }
+"#,
+    r#"
 kind: entity
 name: visits
-storages: [visitors, visits]
+storages: [local, visitors, visits]
 tenant_columns: [shop]
 columns: { shouted: { as: upper(address) }, "tags[address]": { as: address } }
 functions: { people(): uniq(address) }
@@ -82,6 +90,7 @@ fn a_tenant_cannot_read_a_private_column_by_any_name_nor_a_table_that_merges_ten
         ("(a: visits) -[same]-> (b: visits) SELECT b.page WHERE a.shop = 1 AND b.shop = 1", "private"),
         ("STORAGE(visits) SELECT address WHERE shop = 1", "no column"),
         ("STORAGE(visitors) SELECT who WHERE shop = 1", "no column"),
+        ("STORAGE(local) SELECT visits WHERE shop = 1", "no column"),
         ("(carts) SELECT id WHERE shop = 1", "`carts_local` merges rows"),
     ] {
         plan(Reach::ALL, query).unwrap();

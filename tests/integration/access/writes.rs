@@ -98,7 +98,7 @@ fn another_tenants_subscription_does_not_exist() {
         (&json!(id), &json!(["site_id"]), &json!(null))
     );
 
-    // The stream has no other reason to end.
+    // Only its token's expiry ends the stream. On a busy machine that may come before it starts.
     let claims = json!({ "scope": "subscribe", "dataset": "web", "tenants": { "site_id": 807 }, "exp": Timestamp::now().as_second() + 3 });
     let header = format!("Bearer {}", Bearer::with(claims).0);
     let stream =

@@ -5,6 +5,7 @@ mod generate;
 mod ingestion;
 mod relationships;
 mod rollups;
+mod tokens;
 
 use nitrox_testkit::Nitrox;
 

@@ -6,10 +6,12 @@ use crate::check::Checker;
 
 /// The columns of `storage`. `source` is what it is a rollup of.
 pub(super) fn spread<'a>(cx: Checker<'a>, storage: &Storage<'a>, source: Option<&Storage<'a>>) -> &'a [Column<'a>] {
+    let is_private = |expr| source.is_some_and(|source| source.reads_private(expr));
+    let picks_by_private = storage.rollup.is_some_and(|rollup| rollup.conditions.iter().copied().any(is_private));
     let mut storage = *storage;
     loop {
         let derived = storage.rollup.iter().flat_map(|rollup| rollup.dimensions.iter().chain(rollup.measures));
-        let derived = derived.filter(|derived| source.is_some_and(|source| source.reads_private(derived.from)));
+        let derived = derived.filter(|derived| picks_by_private || is_private(derived.from));
         let computed = storage.table.columns.iter().filter(|column| {
             column
                 .computed

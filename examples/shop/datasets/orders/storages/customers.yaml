@@ -9,3 +9,5 @@ columns:
   id: UInt64
   updated_at: DateTime
   tier: LowCardinality(String)
+  email: { type: String, missing: "", private: true }
+deletes: { by: [id, email] }
