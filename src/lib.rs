@@ -9,6 +9,7 @@
 //! ```
 
 mod access;
+mod admission;
 mod chore;
 mod cli;
 mod clickhouse;

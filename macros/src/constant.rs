@@ -59,7 +59,7 @@ structs! {
     Subscript { column, key }
 
     Catalog { datasets, entities, storages, storage_entities }
-    Dataset { name, bare_non_finite, default, entities, json_body, mql, fed_by }
+    Dataset { name, bare_non_finite, default, entities, json_body, mql, fed_by, quotas }
     JsonBodySchema { entity, time_column, default_days, filters }
     MqlSchema { kinds, metric, value, tags, numbered_values, scope }
     MetricKind { prefix, entity, time_column, granularities }
@@ -114,6 +114,18 @@ enums! {
     Computed<'_> { Default(a), Materialized(a) }
     Engine<'_> { MergeTree, Replacing(a), Summing, Aggregating, Merge(a, b) }
     Grain { Seconds(a), Week, Month }
+}
+
+impl Constant for Quotas {
+    fn tokens(&self) -> TokenStream {
+        let [tenant, referrer] = [self.tenant, self.referrer].map(|quota| {
+            let Quota { concurrent_queries, queries_per_second, bytes_scanned } = quota;
+            let [concurrent, rate, bytes] =
+                [concurrent_queries, queries_per_second, bytes_scanned].map(|most| most.tokens());
+            quote!(Quota { concurrent_queries: #concurrent, queries_per_second: #rate, bytes_scanned: #bytes })
+        });
+        quote!(Quotas { tenant: #tenant, referrer: #referrer })
+    }
 }
 
 impl Constant for Real {

@@ -18,18 +18,18 @@ pub(crate) use self::connection::{Connection, Login};
 pub(crate) use self::epoch::Epoch;
 pub(crate) use self::error::{Error, meaning};
 pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
+use crate::config;
 
 /// Keeps polling out of ClickHouse's query log.
 pub(crate) const UNLOGGED: &str = " SETTINGS log_queries = 0";
-/// The largest result that a query may have, as ClickHouse sends it.
-const MAX_RESULT_BYTES: usize = 256 << 20;
-/// A little more than ClickHouse is given, so that its own error is the one that arrives.
-const QUERY_TIMEOUT: Duration = Duration::from_secs(29);
+/// Waited beyond the time that ClickHouse is given, so that its own error is the one that arrives.
+const TIMEOUT_MARGIN: Duration = Duration::from_secs(4);
 const INSERT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Fails if a result of this many bytes is too large.
 pub(crate) fn check_size(bytes: usize) -> Result<(), Error> {
-    if bytes > MAX_RESULT_BYTES { Err(Error::result_too_large(MAX_RESULT_BYTES)) } else { Ok(()) }
+    let limit = config::get().limits.result_bytes();
+    if bytes > limit { Err(Error::result_too_large(limit)) } else { Ok(()) }
 }
 
 pub(crate) struct ClickHouse {
@@ -56,6 +56,10 @@ impl ClickHouse {
         Self { address, database, bare: connection.client(), is_local: connection.is_local(), tuned: OnceCell::new() }
     }
 
+    pub(crate) fn address(&self) -> &str {
+        &self.address
+    }
+
     pub(crate) fn database(&self) -> &str {
         &self.database
     }
@@ -67,6 +71,11 @@ impl ClickHouse {
 
     pub(crate) async fn server(&self) -> Result<&Server, Error> {
         Ok(&self.tuned().await?.server)
+    }
+
+    /// Without asking it.
+    pub(crate) fn known_server(&self) -> Option<&Server> {
+        self.tuned.get().map(|tuned| &tuned.server)
     }
 
     async fn tuned(&self) -> Result<&Tuned, Error> {
@@ -182,7 +191,7 @@ impl ClickHouse {
 
     /// Gives `work` the time that one query has.
     pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        let timed = tokio::time::timeout(QUERY_TIMEOUT, work).await;
+        let timed = tokio::time::timeout(config::get().limits.query_time() + TIMEOUT_MARGIN, work).await;
         timed.unwrap_or_else(|_| Err(self.error(&clickhouse::error::Error::TimedOut)))
     }
 

@@ -3,6 +3,8 @@
 
 use nitrox_planner::catalog::Table;
 
+use crate::config;
+
 /// Year and month of a release.
 type Version = (u16, u16);
 
@@ -10,6 +12,9 @@ const OLDEST: Version = (25, 8);
 
 /// The most threads that one query gets.
 pub(crate) const MAX_THREADS: u32 = 10;
+
+/// What one query may take, where neither the login nor the config file has a limit.
+const MEMORY_BYTES: u64 = 4 << 30;
 
 /// Lets one side of a join drop rows of the other early, which takes them out of that side's totals.
 pub(crate) const RUNTIME_FILTERS: &str = "enable_join_runtime_filters";
@@ -26,17 +31,21 @@ pub(super) enum Purpose {
 pub(crate) struct Server {
     version: Version,
     is_utc: bool,
-    threads: u32,
+    /// What a query gets unless told otherwise, which by default is one for each core.
+    pub(crate) threads: u32,
+    /// The login's limit for a query, or 0.
+    memory: u64,
 }
 
 impl Server {
-    pub(super) const QUERY: &str = "SELECT version(), timezone(), toUInt32(getSetting('max_threads'))";
+    pub(super) const QUERY: &str =
+        "SELECT version(), timezone(), toUInt32(getSetting('max_threads')), toUInt64(getSetting('max_memory_usage'))";
 
-    pub(super) fn from_row(row: Option<(String, String, u32)>) -> Self {
-        let (version, zone, threads) = row.unwrap_or_default();
+    pub(super) fn from_row(row: Option<(String, String, u32, u64)>) -> Self {
+        let (version, zone, threads, memory) = row.unwrap_or_default();
         let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
         let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-        Self { version, is_utc: matches!(&*zone, "UTC" | "Etc/UTC" | "Universal"), threads }
+        Self { version, is_utc: matches!(&*zone, "UTC" | "Etc/UTC" | "Universal"), threads, memory }
     }
 
     pub(crate) fn check_version(&self) -> Result<(), String> {
@@ -57,7 +66,9 @@ impl Server {
 
     pub(super) fn settings(&self, purpose: Purpose) -> impl Iterator<Item = (&'static str, String)> {
         let (query, insert, admin) = (purpose == Purpose::Query, purpose == Purpose::Insert, purpose == Purpose::Admin);
-        let threads = MAX_THREADS.to_string();
+        let (threads, limits) = (MAX_THREADS.to_string(), &config::get().limits);
+        let memory = limits.query_memory_mib.map_or(MEMORY_BYTES, |mib| u64::from(mib.get()) << 20).to_string();
+        let (seconds, result) = (limits.query_time().as_secs().to_string(), limits.result_bytes().to_string());
         let settings = [
             ("session_timezone", "UTC", !self.is_utc),
             // Without these two, an error can arrive in the middle of a result that said 200.
@@ -67,7 +78,10 @@ impl Server {
             ("apply_mutations_on_fly", "1", !insert),
             ("readonly", "2", query),
             ("cancel_http_readonly_queries_on_client_close", "1", query),
-            ("max_execution_time", "25", query),
+            ("max_execution_time", &seconds, query),
+            ("max_memory_usage", &memory, query && (self.memory == 0 || limits.query_memory_mib.is_some())),
+            // ClickHouse holds a whole result before it sends any.
+            ("max_result_bytes", &result, query),
             ("max_threads", &threads, query && self.threads > MAX_THREADS),
             ("date_time_output_format", "iso", query),
             ("output_format_json_quote_64bit_integers", "0", query),
@@ -101,7 +115,7 @@ mod tests {
     use super::*;
 
     fn names(version: &str, zone: &str, purpose: Purpose) -> Vec<&'static str> {
-        let server = Server::from_row(Some((version.to_owned(), zone.to_owned(), 2)));
+        let server = Server::from_row(Some((version.to_owned(), zone.to_owned(), 2, 0)));
         server.settings(purpose).map(|(name, _)| name).collect()
     }
 
@@ -118,7 +132,7 @@ mod tests {
 
     #[test]
     fn versions_compare_as_numbers() {
-        let check = |version: &str| Server::from_row(Some((version.to_owned(), String::new(), 1))).check_version();
+        let check = |version: &str| Server::from_row(Some((version.to_owned(), String::new(), 1, 0))).check_version();
         assert_eq!(check("25.10.1"), Ok(()));
         assert_eq!(check("25.3.6").unwrap_err(), "ClickHouse 25.3 is too old: Nitrox needs 25.8 or later");
     }

@@ -34,7 +34,22 @@ pub(crate) struct Reader<'a> {
     pub(super) consistent: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    /// Of the first node that takes queries, which stands for all of them.
+    pub(crate) fn address(self) -> &'a str {
+        self.cluster.readers.nodes[0].0.address()
+    }
+
+    /// What a node gives a query by default.
+    pub(crate) async fn threads(self) -> Result<u32, Error> {
+        let readers = &self.cluster.readers;
+        // Asking a node in turn would make each query skip one.
+        match readers.nodes().find_map(|node| node.known_server()) {
+            Some(server) => Ok(server.threads),
+            None => readers.run(ClickHouse::server).await.map(|server| server.threads),
+        }
+    }
+
     /// Like [`ClickHouse::query`].
     pub(crate) async fn query(self, sql: &str, settings: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
         let nodes = if self.consistent { &self.cluster.entries } else { &self.cluster.readers };

@@ -1,6 +1,8 @@
 //! The operator's file, `--config`: what the environment's variables cannot say.
 
 mod clusters;
+mod limits;
+mod quotas;
 mod topics;
 
 use std::collections::BTreeMap;
@@ -13,6 +15,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::clusters::{Cluster, Slice};
+use self::limits::Limits;
+pub(crate) use self::limits::seconds;
+pub(crate) use self::quotas::Quotas;
 pub(crate) use self::topics::{check_topics, topic};
 
 static CONFIG: OnceLock<Config> = OnceLock::new();
@@ -29,6 +34,12 @@ pub(crate) struct Config {
     /// Where storage sets are kept, if not on the server that the variables name.
     #[serde(skip)]
     pub(crate) clusters: Vec<Cluster>,
+    /// What one query, one connection and one ClickHouse server may take.
+    #[serde(default)]
+    pub(crate) limits: Limits,
+    /// What each tenant and each referrer may ask of one process.
+    #[serde(default)]
+    pub(crate) quotas: Quotas,
 }
 
 /// Makes the file at `path` the process's configuration.

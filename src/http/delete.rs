@@ -9,8 +9,8 @@ use warp::reply::Response;
 
 use super::{Api, ApiError};
 use crate::access::Caller;
+use crate::admission;
 use crate::deletes::{self, Delete};
-use crate::runtime;
 
 /// The keys of a query's body that mean nothing to a delete.
 const IGNORED: [&str; 10] =
@@ -20,7 +20,7 @@ pub(super) async fn delete(api: &Api, caller: &Caller, storage: &str, body: Byte
     let writer =
         api.datasets.writer(storage).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "storage", message))?;
     let (catalog, caller) = (api.datasets.catalog, caller.clone());
-    let prepare = runtime::offload(body.len(), move || {
+    let prepare = admission::parse(body.len(), move || {
         let arena = Arena::default();
         let own = caller.reach().for_deleting(&arena, catalog, writer.storage.name);
         let own = own.map_err(|error| ApiError::forbidden(error.to_string()))?;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tracing::info;
 use warp::http::StatusCode;
-use warp::http::header::{HeaderValue, WWW_AUTHENTICATE};
+use warp::http::header::{HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
 use warp::reply::Response;
 
 use crate::clickhouse;
@@ -12,11 +12,13 @@ use crate::clickhouse;
 pub(crate) struct ApiError {
     status: StatusCode,
     body: Value,
+    /// Seconds.
+    retry_after: Option<u64>,
 }
 
 impl ApiError {
     pub(crate) fn new(status: StatusCode, kind: &str, message: impl Into<String>) -> Self {
-        Self { status, body: json!({ "error": { "type": kind, "message": message.into() } }) }
+        Self { status, body: json!({ "error": { "type": kind, "message": message.into() } }), retry_after: None }
     }
 
     pub(crate) fn forbidden(why: impl Into<String>) -> Self {
@@ -49,6 +51,10 @@ impl ApiError {
         self
     }
 
+    pub(crate) fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after: Some(seconds), ..self }
+    }
+
     pub(crate) fn message(&self) -> &str {
         self.body["error"]["message"].as_str().unwrap_or_default()
     }
@@ -58,6 +64,7 @@ impl ApiError {
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
+        response.headers_mut().extend(self.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
         response
     }
 }

@@ -14,8 +14,8 @@ use warp::reply::Response;
 use super::endpoint::{self, Endpoint};
 use super::test_routes::TestRoute;
 use super::{ApiError, Remote};
+use crate::admission;
 use crate::metrics::Counter;
-use crate::runtime;
 
 static FORWARDED: Counter = Counter::new("nitrox_forwarded_requests_total", "Requests that were passed on to Snuba.");
 
@@ -57,7 +57,7 @@ impl Snuba {
     /// Whether the body of a query does. This is asked only once the query has been refused.
     pub(super) async fn owns_query(&self, body: Bytes) -> bool {
         let catalog = self.catalog;
-        runtime::offload(body.len(), move || {
+        admission::parse(body.len(), move || {
             let (body, arena) = (serde_json::from_slice::<Value>(&body).unwrap_or_default(), Arena::default());
             let query = body["query"].as_str().and_then(|text| snql::parse_query(&arena, text).ok());
             body["dataset"].as_str().is_some_and(|name| catalog.dataset(name).is_none())

@@ -9,7 +9,7 @@ use warp::reply::Response;
 
 use super::{Api, ApiError, body};
 use crate::access::Caller;
-use crate::ingest::lines::{self, Body, Encoding, MAX_BYTES, MAX_LINES, OnInvalid};
+use crate::ingest::lines::{self, Body, Encoding, MAX_BYTES, MAX_LINE_BYTES, MAX_LINES, OnInvalid};
 use crate::ingest::{Fence, post};
 use crate::query;
 
@@ -82,9 +82,13 @@ pub(super) fn refusal(caller: &Caller, error: lines::Error) -> ApiError {
                 .with_detail("code", error.code)
         }
         lines::Error::TooLarge => {
-            let message =
-                format!("a body can hold {} MiB and {MAX_LINES} messages; nothing was stored", MAX_BYTES >> 20);
+            let message = format!("a body can hold {} MiB and {MAX_LINES} lines; nothing was stored", MAX_BYTES >> 20);
             ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "body", message)
+        }
+        lines::Error::LongLine(line) => {
+            let message =
+                format!("line {line} is longer than the limit of {} MiB; nothing was stored", MAX_LINE_BYTES >> 20);
+            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "body", message).with_detail("line", line)
         }
         lines::Error::Unreadable(error) => {
             ApiError::new(StatusCode::BAD_REQUEST, "body", format!("the body cannot be decompressed: {error}"))

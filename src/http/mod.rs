@@ -12,6 +12,7 @@ mod monitoring;
 mod remote;
 mod results;
 mod server;
+mod stall;
 mod subscriptions;
 mod test_routes;
 
@@ -38,7 +39,7 @@ use crate::clusters::Clusters;
 use crate::query::{self, Queries, Route};
 use crate::replacements::Lease;
 use crate::runtime::Stop;
-use crate::{Datasets, access, runtime};
+use crate::{Datasets, access, admission, runtime};
 
 /// The largest body of a query. A list of 100,000 UUIDs takes 4 MB.
 const MAX_QUERY_BYTES: usize = 16 << 20;
@@ -176,7 +177,7 @@ impl Api {
             (Endpoint::Metrics, _) => Ok(monitoring::metrics()),
             (_, None) => Err(endpoint::not_found(path)),
             (Endpoint::Query { dataset, language }, Some(queries)) => {
-                let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
+                let body = body::read_json(body, headers, MAX_QUERY_BYTES).await?;
                 let kept = snuba.map(|snuba| (snuba, body.clone()));
                 match (queries.answer(route(dataset, language), body).await, kept) {
                     (Err(_), Some((snuba, body))) if snuba.owns_query(body.clone()).await => {
@@ -186,18 +187,18 @@ impl Api {
                 }
             }
             (Endpoint::Explain { dataset }, _) => {
-                let body = body::read(body, headers, MAX_QUERY_BYTES).await?;
+                let body = body::read_json(body, headers, MAX_QUERY_BYTES).await?;
                 let (bytes, datasets, route) = (body.len(), self.datasets, route(Some(dataset), None));
                 let explain = move || query::explain(datasets, route, &body).map(|steps| json!(steps).to_string());
-                Ok(compressed(runtime::offload(bytes, explain).await?.into_bytes(), headers).await)
+                Ok(compressed(admission::parse(bytes, explain).await?.into_bytes(), headers).await)
             }
             (Endpoint::Ingest { storage }, _) => ingest::post(self, caller, storage, parameters, headers, body).await,
             (Endpoint::Delete { storage }, _) => {
-                delete::delete(self, caller, storage, body::read(body, headers, MAX_QUERY_BYTES).await?).await
+                delete::delete(self, caller, storage, body::read_json(body, headers, MAX_QUERY_BYTES).await?).await
             }
             (Endpoint::Subscriptions, _) => Ok(compressed(subscriptions::list(self, caller).await?, headers).await),
             (Endpoint::Subscribe { dataset, entity }, Some(queries)) => {
-                let body = body::read(body, headers, subscriptions::MAX_BYTES).await?;
+                let body = body::read_json(body, headers, subscriptions::MAX_BYTES).await?;
                 subscriptions::create(self, caller, queries, dataset, entity, &body).await
             }
             (Endpoint::Unsubscribe { dataset, entity, id }, _) => {

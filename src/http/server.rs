@@ -13,11 +13,11 @@ use tokio::time::{sleep, timeout};
 use tracing::warn;
 
 use super::Api;
-use crate::access;
+use super::stall::Impatient;
 use crate::runtime::Stop;
+use crate::{access, config};
 
-/// How long a connection may be idle, or take over a request's headers.
-const IDLE: Duration = Duration::from_secs(120);
+const MAX_HEADER_BYTES: usize = 64 << 10;
 /// How long requests in progress get to finish when the server stops.
 const GRACE: Duration = Duration::from_secs(30);
 
@@ -34,7 +34,8 @@ pub(crate) async fn serve(listener: TcpListener, api: Api, stop: Stop) -> Result
     let service = TowerToHyperService::new(warp::service(api.filter()));
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE);
+    let limits = &config::get().limits;
+    http.timer(TokioTimer::new()).header_read_timeout(limits.idle_time()).max_buf_size(MAX_HEADER_BYTES);
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -42,7 +43,8 @@ pub(crate) async fn serve(listener: TcpListener, api: Api, stop: Stop) -> Result
         };
         match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
             Ok(socket) => {
-                drop(tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service.clone()))))
+                let socket = TokioIo::new(Impatient::new(socket, limits.stall_time()));
+                tokio::spawn(connections.watch(http.serve_connection(socket, service.clone())));
             }
             // Most likely the process is out of file descriptors, until some connection ends.
             Err(error) => {

@@ -36,13 +36,17 @@ pub(super) async fn create(
         query::invalid(&definition.query, &error).with_detail("field", "query")
     };
     let definition = Definition::parse(target, &request)?;
-    definition.check_within(api.datasets.catalog, caller.reach()).map_err(|error| misfit(&definition, error))?;
+    let plan =
+        definition.check_within(api.datasets.catalog, caller.reach()).map_err(|error| misfit(&definition, error))?;
     if let Some(tenants) = caller.tenants() {
         request[CONFINED_BY] = tenants.columns().keys().map(String::as_str).collect();
     }
+    let mut pass = query::admit_trial(api.datasets.catalog, &api.clusters, caller, target.dataset, plan).await?;
     let (definition, replaced) = (Definition::parse(target, &request)?, queries.lease.snapshot());
-    let trial = evaluate_alone(api.datasets.catalog, &api.clusters, &definition, runtime::now(), replaced.flags());
-    trial.await.map_err(|failure| match failure {
+    let trial =
+        evaluate_alone(api.datasets.catalog, &api.clusters, &definition, runtime::now(), replaced.flags()).await;
+    pass.ended();
+    trial.map_err(|failure| match failure {
         Failure::Planning(error) => misfit(&definition, error),
         Failure::ClickHouse(error) if NOT_THE_QUERYS.contains(&error.code) => unavailable(error),
         Failure::ClickHouse(error) => {

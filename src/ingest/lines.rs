@@ -11,9 +11,13 @@ use super::{Batch, Extras, Fence, Message, Refused, Sealed};
 use crate::{Writer, clickhouse};
 
 /// The most that a body may hold once it is decompressed, and the most that its rows may take.
-pub(crate) const MAX_BYTES: usize = 256 << 20;
+pub(crate) const MAX_BYTES: usize = 128 << 20;
+/// Parsing a line can take forty times its size.
+pub(crate) const MAX_LINE_BYTES: usize = 8 << 20;
 /// Beyond this ClickHouse may split an insert, and store only a part of it.
 pub(crate) const MAX_LINES: usize = 1_000_000;
+/// The rows are measured each time that this much more has been read.
+const MEASURE_EVERY: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OnInvalid {
@@ -37,6 +41,7 @@ pub(crate) enum Error {
     /// The same for a line that its sender may not post.
     Forbidden(usize, Invalid),
     TooLarge,
+    LongLine(usize),
     Unreadable(io::Error),
     ClickHouse(clickhouse::Error),
 }
@@ -54,13 +59,20 @@ pub(crate) struct Body {
     pub(super) on_invalid: OnInvalid,
     pub(super) fence: Option<Arc<Fence>>,
     encoding: Encoding,
+    longest_line: usize,
     /// The ids of its messages count from here.
     first_id: u64,
 }
 
 impl Body {
     pub(crate) fn new(writer: &'static Writer, bytes: Bytes, encoding: Encoding, on_invalid: OnInvalid) -> Self {
-        Self { writer, bytes, on_invalid, fence: None, encoding, first_id: fastrand::u64(..) }
+        let (longest_line, first_id) = (MAX_LINE_BYTES, fastrand::u64(..));
+        Self { writer, bytes, on_invalid, fence: None, encoding, longest_line, first_id }
+    }
+
+    /// Messages that this process wrote, whose lines can be of any length.
+    pub(crate) fn own(writer: &'static Writer, bytes: Bytes) -> Self {
+        Self { longest_line: MAX_BYTES, ..Self::new(writer, bytes, Encoding::Plain, OnInvalid::DeadLetter) }
     }
 
     pub(crate) fn behind(self, fence: Option<Fence>) -> Self {
@@ -88,24 +100,34 @@ impl Body {
         (batch.refused, batch.fence) = (refused, self.fence.clone());
         let headers = self.fence.as_deref().map(Fence::headers);
         let kept = Extras { key: &[], headers: headers.as_ref().map(OwnedHeaders::as_borrowed) };
+        let mut unmeasured = 0;
         for number in 1.. {
             line.clear();
-            let length = reader.read_until(b'\n', &mut line).map_err(Error::Unreadable)?;
+            let length = reader
+                .by_ref()
+                .take(self.longest_line as u64 + 1)
+                .read_until(b'\n', &mut line)
+                .map_err(Error::Unreadable)?;
             if reader.get_ref().limit() == 0 {
                 return Err(Error::TooLarge);
             }
             if length == 0 {
                 break;
             }
+            if length > self.longest_line {
+                return Err(Error::LongLine(number));
+            }
+            unmeasured += length;
+            if number > MAX_LINES || unmeasured >= MEASURE_EVERY && batch.bytes() > MAX_BYTES {
+                return Err(Error::TooLarge);
+            }
+            unmeasured %= MEASURE_EVERY;
             // Files that were joined together have a byte order mark at the start of each.
             let payload = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
             if payload.is_empty() {
                 continue;
             }
             messages += 1;
-            if messages > MAX_LINES || messages % 1024 == 0 && batch.bytes() > MAX_BYTES {
-                return Err(Error::TooLarge);
-            }
             let origin = Origin { partition: 0, offset: number as i64, time: clock };
             let message = Message { id: self.first_id.wrapping_add(number as u64), payload, origin, topic: "" };
             match (batch.add(&message, Extras::default), self.on_invalid) {

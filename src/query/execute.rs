@@ -7,7 +7,7 @@ use nitrox_planner::{Piece, Split};
 use super::{Planned, rows};
 use crate::clickhouse::{self, Error};
 use crate::clusters::Reader;
-use crate::runtime;
+use crate::{admission, runtime};
 
 /// ClickHouse's code for a query that would read more than `max_rows_to_read`. It tells that from its
 /// indexes, before it reads any.
@@ -62,6 +62,6 @@ pub(super) async fn run(clickhouse: Reader<'_>, query: &Arc<Planned>, split_abov
 
 async fn run_piece(clickhouse: Reader<'_>, query: &Arc<Planned>, piece: Piece) -> Result<Vec<u8>, Error> {
     let planned = query.clone();
-    let sql = runtime::offload(query.request.bytes(), move || planned.sql_of(piece)).await;
+    let sql = admission::parse(query.request.bytes(), move || planned.sql_of(piece)).await;
     clickhouse.query(&sql.map_err(|error| Error::unreadable(&error))?, &query.settings).await
 }

@@ -1,6 +1,8 @@
 //! A query's way from a request's body to a response's: plan it, run it, and render its result.
 //! Only this module, `http` and `subscriptions` know Snuba's JSON.
 
+mod admit;
+mod allowance;
 mod execute;
 mod explain;
 mod log;
@@ -16,12 +18,14 @@ use nitrox_planner::catalog::Catalog;
 use nitrox_planner::{Context, Piece, Plan};
 use warp::http::StatusCode;
 
+pub(crate) use self::admit::admit_trial;
 pub(crate) use self::explain::explain;
 pub(crate) use self::log::Log;
 use self::request::Request;
 pub(crate) use self::request::{Language, Route};
 pub(crate) use self::rows::by_key;
 use self::timing::Timing;
+use crate::admission::{self, Allowance};
 use crate::clickhouse::RUNTIME_FILTERS;
 use crate::clusters::Clusters;
 use crate::http::ApiError;
@@ -59,6 +63,7 @@ struct Planned {
     plan: Plan,
     /// What this query sends to ClickHouse beyond what every query does.
     settings: Vec<(&'static str, &'static str)>,
+    allowance: Allowance,
 }
 
 impl Queries {
@@ -81,15 +86,17 @@ impl Queries {
         };
 
         let replaced = self.lease.snapshot();
-        let prepared = runtime::offload(body.len(), move || {
+        // A large body keeps its room in memory for as long as what was parsed from it lives.
+        let _held = body.clone();
+        let prepared = admission::parse(body.len(), move || {
             let request = Request::parse(datasets, &route, &body)?;
             timing.mark("validate_schema");
             timing.is_mql = request.language == Language::Mql;
             let query = Planned::new(datasets.catalog, request, started_at, replaced)?;
             timing.mark("prepare_query");
-            Ok((Arc::new(query), timing))
+            Ok((query, timing))
         });
-        let (query, mut timing) = match prepared.await {
+        let (mut query, mut timing) = match prepared.await {
             Ok(prepared) => prepared,
             Err(refusal) => {
                 record(None);
@@ -101,7 +108,16 @@ impl Queries {
         }
 
         let reader = self.clusters.reader(&query.plan, query.request.flag("consistent"));
+        let mut pass = match query.admit(reader, &mut timing).await {
+            Ok(pass) => pass,
+            Err(refusal) => {
+                record(Some((Arc::new(query), Err(log::RATE_LIMITED))));
+                return Err(refusal);
+            }
+        };
+        let query = Arc::new(query);
         let results = execute::run(reader, &query, self.options.split_above_rows).await;
+        pass.ended();
         timing.mark("execute");
         let planned = query.clone();
         let (answer, outcome) = runtime::offload(results.as_ref().map_or(0, execute::Results::bytes), move || {
@@ -113,6 +129,9 @@ impl Queries {
             rendered
         })
         .await;
+        if let Ok(statistics) = &outcome {
+            pass.scanned(statistics.bytes_read);
+        }
         record(Some((planned, outcome)));
         answer
     }
@@ -125,13 +144,14 @@ impl Planned {
         now: i64,
         replaced: Snapshot,
     ) -> Result<Self, ApiError> {
-        let plan = nitrox_planner::plan(catalog, request.input(), request.context(now, replaced.flags()))
+        let mut plan = nitrox_planner::plan(catalog, request.input(), request.context(now, replaced.flags()))
             .map_err(|error| invalid(request.text(), &error))?;
+        admit::attribute(&mut plan, &request.caller);
         let mut settings = settings(catalog, &plan, request.flag("consistent"));
         if plan.reads.len() > 1 && request.language == Language::Mql {
             settings.push((RUNTIME_FILTERS, "0"));
         }
-        Ok(Self { catalog, request, now, replaced, plan, settings })
+        Ok(Self { catalog, request, now, replaced, plan, settings, allowance: Allowance::default() })
     }
 
     fn context(&self) -> Context<'_> {

@@ -6,23 +6,13 @@ use warp::http::StatusCode;
 use super::execute::Results;
 use super::rows::Statistics;
 use super::timing::Timing;
-use super::{Planned, rows};
-use crate::clickhouse::{self, MAX_THREADS};
+use super::{Planned, allowance, rows};
+use crate::admission::Refusal;
+use crate::clickhouse;
 use crate::http::ApiError;
 
 /// ClickHouse's codes that are the query's fault: an illegal type, a type mismatch, too much memory.
 const CLIENT_ERRORS: [i32; 3] = [43, 53, 241];
-
-/// Snuba's account of a query that no quota applied to. Its clients expect every key.
-const NO_QUOTA: &str = concat!(
-    r#"{"details":{"PassthroughPolicy":{"can_run":true,"max_threads":10,"max_bytes_to_read":0,"#,
-    r#""explanation":{"storage_key":"default.no_storage_key"},"is_throttled":false,"#,
-    r#""throttle_threshold":1000000000000,"rejection_threshold":1000000000000,"quota_used":0,"#,
-    r#""quota_unit":"no_units","suggestion":"no_suggestion"}},"summary":{"threads_used":10,"#,
-    r#""is_successful":true,"is_rejected":false,"is_throttled":false,"rejection_storage_key":null,"#,
-    r#""throttle_storage_key":null,"rejected_by":{},"throttled_by":{}}}"#,
-);
-const _: () = assert!(MAX_THREADS == 10, "NO_QUOTA states it");
 
 pub(super) fn dry_run(query: &Planned, timing: &Timing) -> Vec<u8> {
     finish(query, timing, br#"{"data":[],"meta":[],"quota_allowance":{}"#.to_vec(), Vec::new)
@@ -43,7 +33,7 @@ pub(super) fn success(
         rows::write_profile(&mut body, &statistics);
     }
     body.extend_from_slice(br#","trace_output":"","quota_allowance":"#);
-    body.extend_from_slice(NO_QUOTA.as_bytes());
+    query.report().write(&mut body);
     let body = finish(query, timing, body, || {
         let split = results.split.map(|by| ("split", json!({ "by": by, "steps": results.parts.len() })));
         [("result_rows", json!(rows)), ("result_cols", json!(query.plan.columns.len()))]
@@ -60,6 +50,13 @@ pub(super) fn failure(query: &Planned, timing: &Timing, error: &clickhouse::Erro
     let always = [("timing", json!(timing)), ("quota_allowance", json!({}))];
     let failure = ApiError::new(status, "clickhouse", error.to_string()).with_detail("code", error.code);
     always.into_iter().chain(debugging(query, vec![("error_code", json!(error.code))])).fold(failure, ApiError::beside)
+}
+
+pub(super) fn refused(query: &Planned, timing: &Timing, refusal: &Refusal) -> ApiError {
+    let refused = allowance::refused(refusal, &query.applicant(), query.storage());
+    let keys =
+        [("timing", json!(timing)), ("stats", stats(query)), ("sql", json!("no sql run")), ("experiments", json!({}))];
+    keys.into_iter().fold(refused, ApiError::beside)
 }
 
 /// `figures` are further keys of `stats`.

@@ -68,10 +68,10 @@ impl Definition {
     }
 
     /// Fails unless a caller with `reach` could run the query itself, for that tenant.
-    pub(crate) fn check_within(&self, catalog: &Catalog<'_>, reach: &Reach) -> nitrox_language::Result<()> {
+    pub(crate) fn check_within(&self, catalog: &Catalog<'_>, reach: &Reach) -> nitrox_language::Result<Plan> {
         reach.check_dataset(self.target.dataset.name)?;
         let now = runtime::now();
-        self.run(now).alone(catalog, Context { reach, ..self.context(now, Flags::default()) }).map(drop)
+        self.run(now).alone(catalog, Context { reach, ..self.context(now, Flags::default()) })
     }
 
     fn context<'a>(&'a self, now: i64, flags: Flags<'a>) -> Context<'a> {

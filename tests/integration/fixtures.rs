@@ -1,8 +1,9 @@
 //! The binary, messages for it, and a server that tests share.
 
+use std::fs;
 use std::sync::LazyLock;
 
-use nitrox_testkit::{Api, Database, Nitrox};
+use nitrox_testkit::{Api, Database, Launch, Nitrox};
 use serde_json::{Value, json};
 
 pub(crate) static NITROX: Nitrox = Nitrox::at(env!("CARGO_BIN_EXE_nitrox"));
@@ -27,6 +28,13 @@ pub(crate) static API: LazyLock<Api> = LazyLock::new(|| {
     api.ingest("page_views", views);
     api
 });
+
+/// Starts a server with `config` as its config file.
+pub(crate) fn configured(launch: Launch, config: &str) -> Api {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, config).unwrap();
+    Api::start(launch.arg("--config").arg(file.path()))
+}
 
 /// The condition for the day that the messages are from.
 pub(crate) const DAY: &str =

@@ -233,7 +233,7 @@ fn a_body_over_the_limit_is_refused_before_it_ends() {
 fn it_is_ready_and_times_the_stages_of_queries() {
     assert_eq!(API.get("/ready").expect(200).json(), json!({ "status": "ready" }));
     API.rows("web", &site_1("SELECT count()", ""));
-    for stage in ["validate_schema", "prepare_query", "execute", "render"] {
+    for stage in ["validate_schema", "prepare_query", "admit", "execute", "render"] {
         assert!(metric(&API, "nitrox_query_stage_seconds_count", stage) >= Some(1.0), "{stage}");
     }
 }

@@ -85,8 +85,11 @@ fn a_body_that_cannot_be_decompressed_stores_nothing() {
 
 #[test]
 fn the_limit_is_on_the_decompressed_size() {
-    let body = [zstd(&lines([view(104, 1)])), zstd(&" ".repeat(1 << 20)).repeat(256)].concat();
-    post_encoded("zstd", &body).expect_error(413, "body", "nothing was stored");
+    let body = [zstd(&lines([view(104, 1)])), zstd(&(" ".repeat(1 << 20) + "\n")).repeat(128)].concat();
+    post_encoded("zstd", &body).expect_error(413, "body", "128 MiB");
+    let ending = |end: String| post_encoded("zstd", &zstd(&(lines([view(104, 1)]) + &end)));
+    ending("\n".repeat(1_000_000)).expect_error(413, "body", "1000000 lines");
+    ending(" ".repeat(9 << 20)).expect_error(413, "body", "line 2 is longer than the limit of 8 MiB");
     assert_eq!(durations(104), json!([]));
 }
 

@@ -8,7 +8,7 @@ use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
 use serde_json::{Value, json};
 
-use crate::fixtures::{API, DATABASE};
+use crate::fixtures::{API, DATABASE, NITROX};
 
 const ID: &str = "0123456789abcdef0123456789abcdef";
 const DASHED_ID: &str = "01234567-89ab-cdef-0123-456789abcdef";
@@ -264,7 +264,12 @@ fn profiles_and_their_chunks_are_stored() {
 
 #[test]
 fn the_configured_retention_is_the_default_and_the_ceiling() {
-    let short = Api::start(DATABASE.command("api").arg("--http-ingest").env("SENTRY_EVENT_RETENTION_DAYS", "45"));
+    // The ceiling would delete the old rows of other tests.
+    let database = NITROX.database().migrated();
+    let stored = |columns: &str, table: &str, project: u64| {
+        database.rows(&format!("SELECT {columns} FROM {table} WHERE project_id = {project}"))
+    };
+    let short = Api::start(database.command("api").arg("--http-ingest").env("SENTRY_EVENT_RETENTION_DAYS", "45"));
     for (project, asked, kept) in [(313, json!(null), 45), (314, json!(7), 30), (315, json!(60), 45)] {
         short.ingest("profile_chunks", [chunk(project, asked)]);
         assert_eq!(stored("retention_days", "profile_chunks_local", project), json!([[kept]]));

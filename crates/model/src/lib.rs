@@ -14,7 +14,7 @@ use std::path::Path;
 pub use check::check;
 use nitrox_planner::catalog::Catalog;
 pub use source::{Report, Sources, read_yaml};
-pub use spec::json_schemas;
+pub use spec::{Quota, json_schemas};
 
 /// Definitions that have passed every check.
 pub struct Model<'a> {

@@ -14,7 +14,7 @@ use crate::logical::Logical;
 use crate::physical::Select;
 use crate::resolve::{self, Expanded, Exports};
 use crate::split::{self, Split};
-use crate::{Site, Summary, join, logical, physical, selection, sql, validate};
+use crate::{Site, Summary, join, logical, physical, selection, sql, summary, validate};
 
 /// Rows returned where a query sets no `LIMIT`.
 pub const DEFAULT_LIMIT: u64 = 1000;
@@ -41,6 +41,8 @@ pub struct Plan {
     pub cluster: usize,
     /// How to get the same answer for less, if `sql` would read very many rows.
     pub split: Option<Split>,
+    /// Whose rows it reads, such as `site_id=1`. Empty if it reads across tenants.
+    pub tenant: String,
 }
 
 /// One table that a statement reads.
@@ -96,6 +98,7 @@ impl Plan {
             cluster: reads.first().map_or(0, |read| read.site.cluster),
             reads,
             split: None,
+            tenant: summary::tenant(select).unwrap_or_default(),
         }
     }
 }

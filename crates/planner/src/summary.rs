@@ -1,6 +1,7 @@
-//! What a planned query reads, for the query log.
+//! What a planned query reads, for the query log and for quotas.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
 use std::ops::Range;
 
 use nitrox_language::{Expr, Literal, Type};
@@ -24,6 +25,27 @@ pub struct Summary {
     pub group_columns: BTreeSet<String>,
     pub joined_arrays: BTreeSet<String>,
     pub has_or: bool,
+}
+
+/// The last tenant column, which is the finest, of the first table that has any, with its values.
+pub(crate) fn tenant(select: &Select<'_>) -> Option<String> {
+    const MOST_VALUES: usize = 16;
+    let table = match select.from() {
+        From::Table(table) => table,
+        From::Subqueries(inputs) => return inputs.iter().find_map(|input| tenant(&input.select)),
+    };
+    let column = *table.entity.tenant_columns.last()?;
+    let mut comparisons = table.tenants.conditions().iter().filter_map(|condition| Comparison::of(*condition));
+    let comparison = comparisons.find(|comparison| comparison.left == Expr::Column(column))?;
+    let mut name = String::with_capacity(64) + column;
+    for (index, value) in comparison.operands().iter().take(MOST_VALUES).enumerate() {
+        name.push(if index == 0 { '=' } else { ',' });
+        match value {
+            Expr::Literal(Literal::Int(number)) => write!(name, "{number}").ok()?,
+            other => name += other.as_str().unwrap_or_default(),
+        }
+    }
+    Some(name)
 }
 
 impl Summary {

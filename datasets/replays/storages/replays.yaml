@@ -9,7 +9,7 @@ table:
   ttl: timestamp + toIntervalDay(retention_days)
   settings: { index_granularity: 8192 }
 prewhere: [environment]
-query_settings: { max_execution_time: 25, timeout_before_checking_execution_speed: 0 }
+query_settings: { timeout_before_checking_execution_speed: 0 }
 stream:
   topic: ingest-replay-events
   consumer_group: snuba-consumers

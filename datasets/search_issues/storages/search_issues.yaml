@@ -10,7 +10,7 @@ table:
   shard_by: cityHash64(occurrence_id)
   ttl: client_timestamp + toIntervalDay(retention_days)
   settings: { index_granularity: 8192 }
-query_settings: { max_execution_time: 25, timeout_before_checking_execution_speed: 0 }
+query_settings: { timeout_before_checking_execution_speed: 0 }
 stream:
   topic: generic-events
   consumer_group: generic_events_group

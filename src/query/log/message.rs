@@ -11,6 +11,8 @@ use crate::query::{Planned, Route, response};
 
 /// ClickHouse's codes for a query that ran out of time, or was bound to.
 const TIMEOUTS: [i32; 2] = [159, 160];
+/// ClickHouse's code for a quota that is used up, which here stands for any 429.
+pub(in crate::query) const RATE_LIMITED: i32 = 201;
 /// What an entry takes besides its body and its SQL, about.
 const OVERHEAD: usize = 2048;
 
@@ -47,6 +49,7 @@ impl Entry {
         let status = match outcome {
             Ok(_) => "success",
             Err(code) if TIMEOUTS.contains(code) => "timeout",
+            Err(RATE_LIMITED) => "rate-limited",
             Err(_) => "error",
         };
         let mut stats = response::stats(query);

@@ -12,9 +12,9 @@ use anyhow::{Context, Result, bail};
 use tokio::sync::Notify;
 use tracing::warn;
 
-pub(super) use self::message::Entry;
+pub(super) use self::message::{Entry, RATE_LIMITED};
 use crate::clusters::Clusters;
-use crate::ingest::lines::{self, Body, Encoding, OnInvalid};
+use crate::ingest::lines::{self, Body};
 use crate::ingest::post;
 use crate::metrics::Counter;
 use crate::runtime::{self, Stop, lock};
@@ -84,8 +84,7 @@ impl Log {
             return Ok(());
         }
         let write = move || entries.iter().map(|entry| entry.message().to_string() + "\n").collect::<String>();
-        let body =
-            Body::new(self.writer, runtime::blocking(write).await.into(), Encoding::Plain, OnInvalid::DeadLetter);
+        let body = Body::own(self.writer, runtime::blocking(write).await.into());
         match post::store(clusters, body, None).await {
             Ok(_) => Ok(()),
             Err(lines::Error::ClickHouse(error)) => Err(error.into()),

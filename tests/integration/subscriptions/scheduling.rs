@@ -108,3 +108,15 @@ fn one_that_fails_is_stale_or_no_longer_fits_says_so_and_affects_no_other() {
     assert_eq!(dev.import(lines[..5].to_vec()).stdout, "imported 1; 4 existed already\n");
     assert_eq!(status(api, &id(2))["request"], lines[1]["request"]);
 }
+
+#[test]
+fn a_subscription_runs_though_its_tenant_can_ask_nothing() {
+    let data = tempdir().unwrap();
+    let config = data.path().join("nitrox.yaml");
+    std::fs::write(&config, "quotas: { tenant: { concurrent_queries: 0 } }").unwrap();
+    let (dev, request) =
+        (Dev::start(data, &["--config", config.to_str().unwrap()]), views(1, "SELECT count() AS n", 1));
+    dev.api.post("/web/page_views/subscriptions", request.to_string()).expect_error(429, "rate-limited", "`site_id=1`");
+    dev.import([line(1, request, now() - 10)]);
+    assert_eq!(listen(&dev.api, &id(1), None).next().unwrap()["result"]["data"], json!([{ "n": 0 }]));
+}

@@ -3,13 +3,20 @@
 use serde_json::Value;
 
 use crate::fields::Field;
+use crate::parts::Parts;
 use crate::{Aliased, Arena, Expr, Order, Output, Result, Subscript, operators, snql};
 
 pub(super) struct Reader<'a> {
-    pub(super) arena: &'a Arena,
+    arena: &'a Arena,
+    /// Of the strings that hold SnQL.
+    parts: &'a Parts,
 }
 
 impl<'a> Reader<'a> {
+    pub(super) fn new(arena: &'a Arena) -> Self {
+        Self { arena, parts: arena.alloc(Parts::default()) }
+    }
+
     pub(super) fn output(&self, field: &Field<'a>) -> Result<Output<'a>> {
         Ok(self.named(self.expression(field)?, field))
     }
@@ -112,8 +119,8 @@ impl<'a> Reader<'a> {
         if !head.contains('(') {
             return Ok(self.arena.call(head, args));
         }
-        let written =
-            snql::parse_expression(self.arena, head).map_err(|error| error.prefixed(&format!("in `{head}`: ")))?;
+        let written = snql::parse_piece(self.arena, head, self.parts)
+            .map_err(|error| error.prefixed(&format!("in `{head}`: ")))?;
         match written.call() {
             _ if args.is_empty() => Ok(written),
             Some((name, [])) => Ok(self.arena.call(name, args)),
@@ -129,7 +136,7 @@ impl<'a> Reader<'a> {
         }
         let number = text
             .starts_with(|c: char| c.is_ascii_digit() || c == '-')
-            .then(|| snql::parse_expression(self.arena, text));
+            .then(|| snql::parse_piece(self.arena, text, self.parts));
         match (number, text.strip_suffix(']').and_then(|text| text.split_once('['))) {
             (Some(Ok(literal @ Expr::Literal(_))), _) => literal,
             (_, Some((column, key))) if Subscript::is_key(key) => self.arena.subscript(column, key),

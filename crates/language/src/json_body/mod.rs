@@ -46,7 +46,7 @@ impl<'a> Schema<'a> {
 
 /// Reads the keys of `body` that [`Schema::keys`] lists. `now` is in Unix seconds.
 pub fn parse_query<'a>(arena: &'a Arena, body: &'a Value, schema: &Schema<'a>, now: i64) -> Result<Query<'a>> {
-    let (body, reader) = (Field::root("", body), Reader { arena });
+    let (body, reader) = (Field::root("", body), Reader::new(arena));
     let mut select = each(&body.get("groupby"), |item| reader.output(item))?;
     let group_by = select.iter().map(|output| output.expr).collect();
     select.extend(each(&body.get("aggregations"), |item| reader.aggregation(item))?);

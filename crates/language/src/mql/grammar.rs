@@ -3,18 +3,19 @@
 use std::cell::{Cell, OnceCell};
 
 use super::{Formula, MAX_METRICS, SERIES, Series};
+use crate::parts::{self, Parts};
 use crate::snql::{MAX_DEPTH, too_deep};
 use crate::{Arena, Call, Error, Expr, Literal, Real, Result};
 
 peg::parser! {
     pub(super) grammar mql(b: &Builder<'input>) for str {
-        pub rule query() -> Formula<'input> = _ f:sum() _ { f }
+        pub rule query() -> Formula<'input> = ({ b.parts.rewind_to(&Parts::default()) }) _ f:sum() _ { f }
 
         rule sum() -> Formula<'input>
-            = first:product() rest:(_ op:quiet!{ $(['+' | '-']) } _ f:product() { (op, f) })* { b.chain(first, rest) }
+            = first:product() rest:(_ op:quiet!{ $(['+' | '-']) } part() _ f:product() { (op, f) })* { b.chain(first, rest) }
 
         rule product() -> Formula<'input>
-            = first:signed() rest:(_ op:quiet!{ $(['*' | '/']) } _ f:signed() { (op, f) })* { b.chain(first, rest) }
+            = first:signed() rest:(_ op:quiet!{ $(['*' | '/']) } part() _ f:signed() { (op, f) })* { b.chain(first, rest) }
 
         rule signed() -> Formula<'input>
             = quiet!{ "-" } _ f:operand() { b.call("negate", None, vec![f]) }
@@ -54,7 +55,7 @@ peg::parser! {
 
         rule test() -> Expr<'input>
             = quiet!{ "(" } f:nested(<any()>) ")" { f }
-            / negated:quiet!{ "!"? } key:key() _ ":" _ value:value() {
+            / negated:quiet!{ "!"? } key:key() _ ":" part() _ value:value() {
                 let (functions, value) = value;
                 b.arena.call(functions[usize::from(negated.is_some())], &[Expr::Column(key), value])
             }
@@ -70,7 +71,7 @@ peg::parser! {
 
         /// Whatever stands between a pair of brackets, counted against the limit of nesting.
         rule nested<T>(inner: rule<T>) -> T
-            = quiet!{ here:$("") {? b.enter(here).then_some(()).ok_or("") } } t:(_ t:inner() _ { t })?
+            = part() quiet!{ here:$("") {? b.enter(here).then_some(()).ok_or("") } } t:(_ t:inner() _ { t })?
             {? b.leave(); t.ok_or("") }
 
         rule string() -> &'input str = "\"" raw:$(([^ '"' | '\\'] / "\\" [_])*) "\"" { b.string(raw) }
@@ -78,7 +79,8 @@ peg::parser! {
         rule number() -> Expr<'input> = n:$(['0'..='9']+ ("." ['0'..='9']+)?) { b.number(n) }
         rule key() -> &'input str = quiet!{ $((word() / ".")+) } / expected!("a tag")
         rule word() = ['a'..='z' | 'A'..='Z' | '_' | '0'..='9']+
-        rule comma() = _ "," _
+        rule part() = quiet!{ {? b.part() } }
+        rule comma() = _ "," part() _
         rule _ = quiet!{ [' ' | '\t' | '\n' | '\r']* }
     }
 }
@@ -100,13 +102,14 @@ pub(super) struct Builder<'a> {
     arena: &'a Arena,
     /// How many brackets are open.
     nesting: Cell<usize>,
+    parts: Parts,
     /// The first limit that the text passes.
     excess: OnceCell<Error>,
 }
 
 impl<'a> Builder<'a> {
     pub(super) fn new(arena: &'a Arena) -> Self {
-        Self { arena, nesting: Cell::new(0), excess: OnceCell::new() }
+        Self { arena, nesting: Cell::new(0), parts: Parts::default(), excess: OnceCell::new() }
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -116,6 +119,15 @@ impl<'a> Builder<'a> {
     fn refuse(&self, error: impl FnOnce() -> Error) -> Expr<'a> {
         self.excess.get_or_init(error);
         Expr::NULL
+    }
+
+    /// Counts a part of the query, unless it has too many.
+    fn part(&self) -> std::result::Result<(), &'static str> {
+        if self.parts.add() {
+            return Ok(());
+        }
+        self.refuse(parts::too_many);
+        Err("")
     }
 
     /// Opens a bracket, unless too many are open. One in a filter makes two levels of the tree.

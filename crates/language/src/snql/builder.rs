@@ -7,6 +7,7 @@ use peg::str::LineCol;
 
 use super::MAX_DEPTH;
 use super::advice::advice;
+use crate::parts::{self, Parts};
 use crate::{Aliased, Arena, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error, time};
 
 /// Each use of a variable is looked for among those of the lambdas around it.
@@ -32,15 +33,32 @@ pub(super) struct Builder<'a> {
     text: &'a str,
     /// How many brackets are open.
     nesting: Cell<usize>,
-    /// Whether parsing failed because too many were.
+    parts: &'a Parts,
+    parts_before: Parts,
+    /// Whether parsing failed because a limit was passed.
     stopped: Cell<bool>,
     /// The first mistake. Parsing goes on past it, since the grammar has no way to stop.
     mistake: OnceCell<Error>,
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn new(arena: &'a Arena, text: &'a str) -> Self {
-        Self { arena, text, nesting: Cell::new(0), stopped: Cell::new(false), mistake: OnceCell::new() }
+    pub(super) fn new(arena: &'a Arena, text: &'a str, parts: &'a Parts) -> Self {
+        let (nesting, stopped, mistake) = Default::default();
+        Self { arena, text, nesting, parts, parts_before: parts.clone(), stopped, mistake }
+    }
+
+    pub(super) fn begin(&self) {
+        self.parts.rewind_to(&self.parts_before);
+    }
+
+    /// Counts a part of the query, unless it has too many.
+    pub(super) fn part(&self) -> std::result::Result<(), &'static str> {
+        if self.parts.add() {
+            return Ok(());
+        }
+        self.stopped.set(true);
+        self.report(parts::too_many);
+        Err("")
     }
 
     pub(super) fn finish<T>(&self, parsed: std::result::Result<T, ParseError<LineCol>>) -> Result<T> {

@@ -12,9 +12,9 @@ const MOST_ROWS: u64 = i64::MAX.unsigned_abs();
 
 peg::parser! {
     pub(super) grammar snql(b: &Builder<'input>) for str {
-        pub rule statement() -> Query<'input> = _ q:query() _ quiet!{ (";" _)? } { q }
+        pub rule statement() -> Query<'input> = ({ b.begin() }) _ q:query() _ quiet!{ (";" _)? } { q }
 
-        pub rule standalone() -> Expr<'input> = _ t:expression() _ { t.expr }
+        pub rule standalone() -> Expr<'input> = ({ b.begin() }) _ t:expression() _ { t.expr }
 
         rule query() -> Query<'input>
             = keyword("MATCH") _ source:source()
@@ -86,11 +86,11 @@ peg::parser! {
         // them all after every expression would hide what is most likely missing.
 
         rule expression() -> Term<'input>
-            = first:spelled(<conjunction()>) rest:(_ op:connective("OR") _ t:spelled(<conjunction()>) { (op, t) })*
+            = first:spelled(<conjunction()>) rest:(_ op:connective("OR") part() _ t:spelled(<conjunction()>) { (op, t) })*
             { b.logical("or", first, &rest) }
 
         rule conjunction() -> Term<'input>
-            = first:spelled(<comparison()>) rest:(_ op:connective("AND") _ t:spelled(<comparison()>) { (op, t) })*
+            = first:spelled(<comparison()>) rest:(_ op:connective("AND") part() _ t:spelled(<comparison()>) { (op, t) })*
             { b.logical("and", first, &rest) }
 
         rule comparison() -> Term<'input> = left:operand() tail:(_ t:comparison_tail() { t })? {
@@ -102,7 +102,7 @@ peg::parser! {
         }
 
         rule comparison_tail() -> ((&'input str, &'input str), Option<Term<'input>>)
-            = op:spelled(<binary()>) _ right:operand() { (op, Some(right)) }
+            = op:spelled(<binary()>) part() _ right:operand() { (op, Some(right)) }
             / op:spelled(<membership()>) _ right:(list() / !"(" t:operand() { t }) { (op, Some(right)) }
             / op:spelled(<nullness()>) { (op, None) }
 
@@ -123,11 +123,11 @@ peg::parser! {
         rule operand() -> Term<'input> = t:sum() alias:alias()? { b.aliased(t, alias) }
 
         rule sum() -> Term<'input>
-            = first:product() rest:(_ op:quiet!{ $(['+' | '-']) } _ t:product() { (op, t) })*
+            = first:product() rest:(_ op:quiet!{ $(['+' | '-']) } part() _ t:product() { (op, t) })*
             { b.chain(first, rest) }
 
         rule product() -> Term<'input>
-            = first:atom() rest:(_ op:quiet!{ $(['*' | '/']) } _ t:atom() { (op, t) })*
+            = first:atom() rest:(_ op:quiet!{ $(['*' | '/']) } part() _ t:atom() { (op, t) })*
             { b.chain(first, rest) }
 
         rule atom() -> Term<'input>
@@ -170,7 +170,7 @@ peg::parser! {
 
         /// Whatever stands between a pair of brackets, counted against the limit of nesting.
         rule nested<T>(inner: rule<T>) -> T
-            = at:position!() quiet!{ ({? b.enter(at).then_some(()).ok_or("") }) }
+            = part() at:position!() quiet!{ ({? b.enter(at).then_some(()).ok_or("") }) }
               t:(_ t:inner() _ { t })?
             {? b.leave(); t.ok_or("") }
 
@@ -207,7 +207,8 @@ peg::parser! {
             = operator(word)
             / quiet!{ found:$(['A'..='Z']*<{ word.len() }>) &['a'..='z'] {? if found == word { Ok(found) } else { Err("") } } }
 
-        rule comma() = _ "," _
+        rule part() = quiet!{ {? b.part() } }
+        rule comma() = _ "," part() _
         rule _ = quiet!{ [' ' | '\t' | '\n' | '\r']* }
     }
 }

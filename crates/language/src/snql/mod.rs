@@ -7,6 +7,7 @@ mod grammar;
 use builder::Builder;
 pub(crate) use builder::too_deep;
 
+use crate::parts::Parts;
 use crate::{Arena, Expr, Query, Result};
 
 /// The deepest that calls, parentheses, subqueries and chains of arithmetic may nest. The parser
@@ -17,13 +18,18 @@ pub const MAX_DEPTH: usize = 200;
 pub const STACK_BYTES: usize = 16 << 20;
 
 pub fn parse_query<'a>(arena: &'a Arena, text: &'a str) -> Result<Query<'a>> {
-    let builder = Builder::new(arena, text);
+    let builder = Builder::new(arena, text, arena.alloc(Parts::default()));
     builder.finish(grammar::snql::statement(text, &builder))
 }
 
 /// Parses one expression or condition, as definitions hold them.
 pub fn parse_expression<'a>(arena: &'a Arena, text: &'a str) -> Result<Expr<'a>> {
-    let builder = Builder::new(arena, text);
+    parse_piece(arena, text, arena.alloc(Parts::default()))
+}
+
+/// Parses one of a query's many expressions, which all count towards its `parts`.
+pub(crate) fn parse_piece<'a>(arena: &'a Arena, text: &'a str, parts: &'a Parts) -> Result<Expr<'a>> {
+    let builder = Builder::new(arena, text, parts);
     builder.finish(grammar::snql::standalone(text, &builder))
 }
 

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use nitrox_language::Type;
-use nitrox_planner::catalog::{Dataset, Entity, JsonBodySchema, MetricKind, MqlSchema};
+use nitrox_planner::catalog::{Dataset, Entity, JsonBodySchema, MetricKind, MqlSchema, Quotas};
 
 use super::Checker;
 use super::entity::field;
@@ -44,6 +44,7 @@ pub(super) fn check_all<'a>(cx: Checker<'a>, storages: &[Checked<'a>], entities:
             },
             mql: spec.mql.as_ref().map(|mql| metrics(cx, at.key("mql"), mql, storages, entities)),
             fed_by: cx.arena.slice(&fed_by),
+            quotas: Quotas { tenant: spec.quotas.tenant.into(), referrer: spec.quotas.referrer.into() },
         });
     }
     datasets

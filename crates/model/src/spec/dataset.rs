@@ -2,6 +2,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::quotas::DefaultQuotas;
+
 /// A group of entities, and the first part of the URL at which they are queried.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -25,6 +27,9 @@ pub(crate) struct Dataset {
     pub(crate) json_body: JsonBody,
     /// Where its metrics are, if it takes MQL.
     pub(crate) mql: Option<Mql>,
+    /// What a tenant and a referrer may ask, unless the config file says otherwise.
+    #[serde(default)]
+    pub(crate) quotas: DefaultQuotas,
 }
 
 /// The defaults and shorthands of JSON query bodies.

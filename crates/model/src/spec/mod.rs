@@ -5,6 +5,7 @@ mod column;
 mod dataset;
 mod entity;
 mod message;
+mod quotas;
 mod storage;
 mod subscriptions;
 
@@ -16,6 +17,7 @@ pub(crate) use self::column::{Column, ColumnOrType, Field, Shown};
 pub(crate) use self::dataset::{Dataset, Mql};
 pub(crate) use self::entity::*;
 pub(crate) use self::message::*;
+pub use self::quotas::Quota;
 pub(crate) use self::storage::{Granularities, Merge, Setting, Storage, Table};
 pub(crate) use self::subscriptions::{By, Subscriptions};
 

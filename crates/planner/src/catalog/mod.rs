@@ -4,6 +4,7 @@
 mod changes;
 mod entity;
 mod grain;
+mod quotas;
 mod rollup;
 mod storage;
 mod subscriptions;
@@ -15,6 +16,7 @@ pub use grain::Grain;
 pub use nitrox_language::json_body::Schema as JsonBodySchema;
 pub use nitrox_language::mql::{Kind as MetricKind, Schema as MqlSchema};
 use nitrox_language::{Error, Result, did_you_mean};
+pub use quotas::{Quota, Quotas};
 pub use rollup::{Bucket, Derived, Granularities, Rollup, State};
 pub use storage::{Column, Promotion, Storage};
 pub use subscriptions::{By, Subscriptions};
@@ -42,6 +44,7 @@ pub struct Dataset<'a> {
     pub mql: Option<MqlSchema<'a>>,
     /// The storages whose messages its entities read.
     pub fed_by: &'a [usize],
+    pub quotas: Quotas,
 }
 
 impl<'a> Catalog<'a> {

@@ -1,6 +1,7 @@
 //! A caller's tenants, and what they are in the terms of an entity.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use nitrox_language::{Arena, Error, Expr, Result, Type};
 use uuid::Uuid;
@@ -54,6 +55,20 @@ impl Tenants {
             Ok((column.as_str(), literals.collect::<Result<_>>()?))
         };
         self.0.iter().map(choice).collect()
+    }
+}
+
+/// Like `region=eu site_id=1,2`. Texts that could be misread are quoted, so no two have one name.
+impl fmt::Display for Tenants {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (place, (column, values)) in self.0.iter().enumerate() {
+            write!(f, "{}{column}", if place == 0 { "" } else { " " })?;
+            for (place, value) in values.iter().enumerate() {
+                f.write_str(if place == 0 { "=" } else { "," })?;
+                if value.contains([' ', ',', '=', '"']) { write!(f, "{value:?}") } else { f.write_str(value) }?;
+            }
+        }
+        Ok(())
     }
 }
 
