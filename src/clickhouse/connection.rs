@@ -45,18 +45,26 @@ impl Connection {
         self.host == "localhost" || self.host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     }
 
-    /// A client with a pool of its own, which names no database.
-    pub(super) fn client(&self) -> Client {
+    pub(super) fn url(&self) -> String {
+        format!("http://{}", self.address())
+    }
+
+    pub(super) fn connector(&self) -> HttpConnector {
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
         connector.set_keepalive(Some(Duration::from_secs(60)));
+        connector
+    }
+
+    /// A client with a pool of its own, which names no database.
+    pub(super) fn client(&self) -> Client {
         let http = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_timer(TokioTimer::new())
-            .build(connector);
+            .build(self.connector());
         Client::with_http_client(http)
-            .with_url(format!("http://{}", self.address()))
+            .with_url(self.url())
             .with_user(&self.login.user)
             .with_password(&self.login.password)
             .with_compression(Compression::None)

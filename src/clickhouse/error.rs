@@ -57,14 +57,19 @@ impl Error {
     }
 
     pub(super) fn new(address: &str, error: &clickhouse::error::Error) -> Self {
-        if let clickhouse::error::Error::BadResponse(text) = error {
-            let digits = text.strip_prefix("Code: ").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-            if let Some(code) = digits.and_then(|digits| digits.parse().ok()) {
-                return Self { code, message: text.clone() };
-            }
-        }
+        let answer = if let clickhouse::error::Error::BadResponse(text) = error { Self::coded(text) } else { None };
+        answer.unwrap_or_else(|| Self::failed(address, error))
+    }
+
+    /// The error that `text` states, if it is in ClickHouse's words.
+    pub(super) fn coded(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix("Code: ")?.split(|c: char| !c.is_ascii_digit()).next()?;
+        Some(Self { code: digits.parse().ok()?, message: text.to_owned() })
+    }
+
+    pub(super) fn failed(address: &str, error: &dyn std::error::Error) -> Self {
         // The innermost cause is the one that says "connection refused".
-        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+        let causes = std::iter::successors(Some(error), |error| error.source());
         let cause = causes.last().unwrap_or(error);
         Self { code: NO_CODE, message: format!("the request to ClickHouse at {address} failed: {cause}") }
     }

@@ -1,10 +1,11 @@
-//! The one path to ClickHouse: HTTP, through the `clickhouse` crate.
+//! The one path to ClickHouse: HTTP, through the `clickhouse` crate, or for callers' queries the `reader`.
 
 mod connection;
 pub(crate) mod embedded;
 mod epoch;
 mod error;
 mod long;
+mod reader;
 mod settings;
 
 use std::time::Duration;
@@ -17,6 +18,7 @@ use tokio::sync::OnceCell;
 pub(crate) use self::connection::{Connection, Login};
 pub(crate) use self::epoch::Epoch;
 pub(crate) use self::error::{Error, meaning};
+use self::reader::Reader;
 pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
 use crate::config;
 
@@ -37,6 +39,7 @@ pub(crate) struct ClickHouse {
     database: String,
     /// Names no database, since the database may not exist yet.
     bare: Client,
+    reader: Reader,
     is_local: bool,
     /// Made at first use, so that a role can start before ClickHouse does.
     tuned: OnceCell<Tuned>,
@@ -46,14 +49,16 @@ pub(crate) struct ClickHouse {
 struct Tuned {
     server: Server,
     admin: Client,
-    query: Client,
     insert: Client,
+    /// The path and the settings that every query is sent with.
+    query: String,
 }
 
 impl ClickHouse {
     pub(crate) fn new(connection: &Connection) -> Self {
         let (address, database) = (connection.address(), connection.database.clone());
-        Self { address, database, bare: connection.client(), is_local: connection.is_local(), tuned: OnceCell::new() }
+        let (bare, reader) = (connection.client(), Reader::new(connection));
+        Self { address, database, bare, reader, is_local: connection.is_local(), tuned: OnceCell::new() }
     }
 
     pub(crate) fn address(&self) -> &str {
@@ -87,26 +92,24 @@ impl ClickHouse {
             };
             // On one machine, compressing costs more than the copying that it saves.
             let compression = if self.is_local { Compression::None } else { Compression::Lz4 };
+            let query = reader::target("/?default_format=JSONCompact", [("database", &self.database)]);
             Ok(Tuned {
                 admin: client(settings::Purpose::Admin),
-                query: client(settings::Purpose::Query),
+                query: reader::target(&query, server.settings(settings::Purpose::Query)),
                 insert: client(settings::Purpose::Insert).with_compression(compression),
                 server,
             })
         };
-        self.tuned.get_or_try_init(tune).await
+        // Boxed, so that the future of each query need not have room for it.
+        self.tuned.get_or_try_init(|| Box::pin(tune())).await
     }
 
     /// Runs a read-only query, and returns its result in the format `JSONCompact`.
     pub(crate) async fn query(&self, sql: &str, settings: &[(&str, &str)]) -> Result<Vec<u8>, Error> {
         let tuned = self.tuned().await?;
-        let mut query = tuned.query.query_raw(sql);
-        for (name, value) in
-            settings.iter().copied().filter(|(name, _)| tuned.server.knows(name)).chain(settings::for_length(sql.len()))
-        {
-            query = query.with_setting(name, value);
-        }
-        self.fetch(query).await
+        let known = settings.iter().copied().filter(|(name, _)| tuned.server.knows(name));
+        let target = reader::target(&tuned.query, known.chain(settings::for_length(sql.len())));
+        self.in_time(self.reader.read(target, sql)).await
     }
 
     /// Runs a query of Nitrox's own, whose rows deserialize from arrays.
@@ -168,25 +171,13 @@ impl ClickHouse {
             data: Vec<T>,
         }
         let query = client.query_raw(sql).with_setting("output_format_json_quote_64bit_integers", "0");
-        let body = self.fetch(query).await?;
+        let read = async { query.fetch_bytes("JSONCompact")?.collect().await };
+        let body = self.in_time(async { read.await.map_err(|error| self.error(&error)) }).await?;
         if body.is_empty() {
             return Err(Error::unreadable(&"it is empty, as it is when the server's disk is full"));
         }
         let rows = serde_json::from_slice(&body);
         rows.map(|Rows { data }| data).map_err(|error| Error::unreadable(&error))
-    }
-
-    async fn fetch(&self, query: clickhouse::query::Query) -> Result<Vec<u8>, Error> {
-        let read = async {
-            let mut cursor = query.fetch_bytes("JSONCompact").map_err(|error| self.error(&error))?;
-            let mut body = Vec::new();
-            while let Some(chunk) = cursor.next().await.map_err(|error| self.error(&error))? {
-                check_size(body.len() + chunk.len())?;
-                body.extend_from_slice(&chunk);
-            }
-            Ok(body)
-        };
-        self.in_time(read).await
     }
 
     /// Gives `work` the time that one query has.

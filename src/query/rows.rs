@@ -133,7 +133,8 @@ fn write_table(
     let columns: Vec<_> = (meta.iter().enumerate())
         .map(|(index, meta)| {
             let key = serde_json::to_string(meta.name).unwrap_or_default();
-            ([if index == 0 { "{" } else { "," }, &key, ":"].concat(), Type::parse(&arena, &meta.ty))
+            let ty = Some(Type::parse(&arena, &meta.ty)).filter(|ty| !is_verbatim(*ty));
+            ([if index == 0 { "{" } else { "," }, &key, ":"].concat(), ty)
         })
         .collect();
 
@@ -169,11 +170,14 @@ impl Writer<'_> {
         self.out.extend_from_slice(text.as_bytes());
     }
 
-    /// Each column has the text that goes before its value, and its type.
-    fn row(&mut self, columns: &[(String, Type<'_>)], row: &Row<'_>) -> serde_json::Result<()> {
+    /// Each column has the text that goes before its value, and its type unless its values are copied as they are.
+    fn row(&mut self, columns: &[(String, Option<Type<'_>>)], row: &Row<'_>) -> serde_json::Result<()> {
         for ((lead, ty), value) in columns.iter().zip(row) {
             self.text(lead);
-            self.value(*ty, value.get(), true)?;
+            match ty {
+                Some(ty) => self.value(*ty, value.get(), true)?,
+                None => self.text(value.get()),
+            }
         }
         self.text("}");
         Ok(())
@@ -233,9 +237,9 @@ impl Writer<'_> {
         if !is_column {
             return [&open.replacen('T', " ", 1), "\""].iter().for_each(|text| self.text(text));
         }
-        let (seconds, fraction) = open.split_once('.').unwrap_or((open, ""));
+        let (seconds, fraction) = open.split_at_checked(r#""2024-01-02T03:04:05"#.len()).unwrap_or((open, ""));
         self.text(seconds);
-        let fraction = fraction.get(..6).unwrap_or(fraction);
+        let fraction = fraction.get(1..fraction.len().min(7)).unwrap_or_default();
         if fraction.bytes().any(|digit| digit != b'0') {
             [".", fraction, &"000000"[fraction.len()..]].iter().for_each(|text| self.text(text));
         }

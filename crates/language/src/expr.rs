@@ -1,4 +1,6 @@
 //! The expression tree, and the only code that knows how to walk it.
+//!
+//! Walks take `dyn` closures: one copy stays in the processor's cache, and a copy for each rule would not.
 
 use std::hash::{Hash, Hasher};
 use std::ptr;
@@ -59,6 +61,9 @@ pub struct Aliased<'a> {
     pub expr: Expr<'a>,
     pub alias: &'a str,
 }
+
+/// Gives a node's replacement, if it has one.
+type Rule<'r, 'a> = dyn FnMut(Expr<'a>) -> Result<Option<Expr<'a>>> + 'r;
 
 impl Subscript<'_> {
     /// Whether `key` can stand between the brackets.
@@ -161,17 +166,17 @@ impl<'a> Expr<'a> {
     }
 
     /// Whether `test` holds for any node.
-    pub fn any(self, test: &impl Fn(Self) -> bool) -> bool {
+    pub fn any(self, test: &dyn Fn(Self) -> bool) -> bool {
         self.find(test).is_some()
     }
 
     /// The first node for which `test` holds.
-    pub fn find(self, test: &impl Fn(Self) -> bool) -> Option<Self> {
+    pub fn find(self, test: &dyn Fn(Self) -> bool) -> Option<Self> {
         if test(self) { Some(self) } else { self.children().find_map(|child| child.find(test)) }
     }
 
     /// Visits every node, each before its children, until `visit` fails.
-    pub fn try_walk(self, visit: &mut impl FnMut(Self) -> Result<()>) -> Result<()> {
+    pub fn try_walk(self, visit: &mut dyn FnMut(Self) -> Result<()>) -> Result<()> {
         visit(self)?;
         self.children().try_for_each(|child| child.try_walk(visit))
     }
@@ -201,43 +206,64 @@ impl<'a> Expr<'a> {
         }
     }
 
-    /// The node with `rewrite` applied to each child. Allocates only if a child changes.
+    /// The node with `rewrite` applied to each child but its literals. Allocates only if a child changes.
     pub fn map_children(self, arena: &'a Arena, mut rewrite: impl FnMut(Self) -> Result<Self>) -> Result<Self> {
+        let changed = self.rebuilt(arena, &mut |child| Ok(Some(rewrite(child)?).filter(|new| !new.is(child))))?;
+        Ok(changed.unwrap_or(self))
+    }
+
+    /// Rewrites from the leaves up. What `rule` returns is not visited again, and nor are literal children, which
+    /// are most of a long query.
+    pub fn transform_up(self, arena: &'a Arena, rule: &mut Rule<'_, 'a>) -> Result<Self> {
+        Ok(self.up(arena, rule)?.unwrap_or(self))
+    }
+
+    /// Rewrites from the root down, and enters neither what `rule` returns nor literal children.
+    pub fn transform_down(self, arena: &'a Arena, rule: &mut Rule<'_, 'a>) -> Result<Self> {
+        Ok(self.down(arena, rule)?.unwrap_or(self))
+    }
+
+    /// Replaces a string, or each one among the items of a list.
+    pub fn map_strings(self, arena: &'a Arena, replace: &dyn Fn(&'a str) -> Result<Self>) -> Result<Self> {
+        let one = |item: &Self| item.as_str().map_or(Ok(*item), replace);
+        match self.call().zip(self.list()) {
+            Some(((name, _), items)) => Ok(arena.call(name, &items.iter().map(one).collect::<Result<Vec<_>>>()?)),
+            None => one(&self),
+        }
+    }
+
+    fn up(self, arena: &'a Arena, rule: &mut Rule<'_, 'a>) -> Result<Option<Self>> {
+        let changed = self.rebuilt(arena, &mut |child| child.up(arena, rule))?;
+        Ok(rule(changed.unwrap_or(self))?.or(changed))
+    }
+
+    fn down(self, arena: &'a Arena, rule: &mut Rule<'_, 'a>) -> Result<Option<Self>> {
+        match rule(self)? {
+            None => self.rebuilt(arena, &mut |child| child.down(arena, rule)),
+            replacement => Ok(replacement),
+        }
+    }
+
+    /// `None` if `rule` replaces no child.
+    #[inline(never)]
+    fn rebuilt(self, arena: &'a Arena, rule: &mut Rule<'_, 'a>) -> Result<Option<Self>> {
         Ok(match self {
             Self::Call(call) => {
-                let mut map = |items| map_slice(arena, items, &mut rewrite);
-                let parameters = call.parameters.map(&mut map).transpose()?;
-                let args = map(call.args)?;
-                let same_parameters = parameters.zip(call.parameters).is_none_or(|(new, old)| ptr::eq(new, old));
-                if same_parameters && ptr::eq(args, call.args) {
-                    return Ok(self);
-                }
-                Self::Call(arena.alloc(Call { name: call.name, parameters, args }))
+                let parameters = call.parameters.map(|items| replaced(arena, items, rule)).transpose()?.flatten();
+                let args = replaced(arena, call.args, rule)?;
+                (parameters.is_some() || args.is_some()).then(|| {
+                    let (parameters, args) = (parameters.or(call.parameters), args.unwrap_or(call.args));
+                    Self::Call(arena.alloc(Call { name: call.name, parameters, args }))
+                })
             }
-            Self::Lambda(lambda) => match rewrite(lambda.body)? {
-                body if body.is(lambda.body) => self,
-                body => Self::Lambda(arena.alloc(Lambda { body, ..*lambda })),
-            },
-            Self::Aliased(aliased) => match rewrite(aliased.expr)? {
-                expr if expr.is(aliased.expr) => self,
-                expr => Self::Aliased(arena.alloc(Aliased { expr, ..*aliased })),
-            },
-            leaf => leaf,
+            Self::Lambda(lambda) => {
+                rule(lambda.body)?.map(|body| Self::Lambda(arena.alloc(Lambda { body, ..*lambda })))
+            }
+            Self::Aliased(aliased) => {
+                rule(aliased.expr)?.map(|expr| Self::Aliased(arena.alloc(Aliased { expr, ..*aliased })))
+            }
+            _ => None,
         })
-    }
-
-    /// Rewrites from the leaves up. What `rule` returns is not visited again.
-    pub fn transform_up(self, arena: &'a Arena, rule: &mut impl FnMut(Self) -> Result<Option<Self>>) -> Result<Self> {
-        let node = self.map_children(arena, |child| child.transform_up(arena, rule))?;
-        Ok(rule(node)?.unwrap_or(node))
-    }
-
-    /// Rewrites from the root down, and does not enter what `rule` returns.
-    pub fn transform_down(self, arena: &'a Arena, rule: &mut impl FnMut(Self) -> Result<Option<Self>>) -> Result<Self> {
-        match rule(self)? {
-            Some(replacement) => Ok(replacement),
-            None => self.map_children(arena, |child| child.transform_down(arena, rule)),
-        }
     }
 
     /// Equality that does not descend: false for equal trees built separately.
@@ -251,19 +277,15 @@ impl<'a> Expr<'a> {
     }
 }
 
-fn map_slice<'a>(
-    arena: &'a Arena,
-    items: &'a [Expr<'a>],
-    rewrite: &mut impl FnMut(Expr<'a>) -> Result<Expr<'a>>,
-) -> Result<&'a [Expr<'a>]> {
+/// `None` if `rule` replaces no item.
+fn replaced<'a>(arena: &'a Arena, items: &'a [Expr<'a>], rule: &mut Rule<'_, 'a>) -> Result<Option<&'a [Expr<'a>]>> {
     let mut changed: Option<&mut [Expr<'a>]> = None;
-    for (index, &item) in items.iter().enumerate() {
-        let new = rewrite(item)?;
-        if !new.is(item) {
+    for (index, item) in items.iter().enumerate().filter(|(_, item)| !matches!(item, Expr::Literal(_))) {
+        if let Some(new) = rule(*item)? {
             changed.get_or_insert_with(|| arena.alloc_slice_copy(items))[index] = new;
         }
     }
-    Ok(changed.map_or(items, |items| items))
+    Ok(changed.map(|items| &*items))
 }
 
 impl PartialEq for Real {

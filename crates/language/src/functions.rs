@@ -1,7 +1,8 @@
 //! The ClickHouse functions that an expression may call, and what is known about each.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::{Error, Expr, Result, closest};
 

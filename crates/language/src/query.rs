@@ -110,27 +110,29 @@ impl<'a> Clauses<'a> {
     }
 
     /// Replaces what [`Clauses::conditions`] lists.
-    pub fn map_filter(&mut self, rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
-        replace_all(self.filter.iter_mut().chain(&mut self.deferred), rewrite)
+    pub fn map_filter(&mut self, mut rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
+        replace_all(&mut self.filter, &mut rewrite)?;
+        replace_all(&mut self.deferred, &mut rewrite)
     }
 
     /// Replaces what [`Clauses::outputs`] lists.
-    pub fn map_outputs(&mut self, rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
-        let roots = (self.select.iter_mut().map(|output| &mut output.expr))
-            .chain(&mut self.group_by)
-            .chain(&mut self.having)
-            .chain(self.order_by.iter_mut().map(|order| &mut order.expr))
-            .chain(self.limit_by.iter_mut().flat_map(|limit_by| &mut limit_by.keys));
-        replace_all(roots, rewrite)
+    pub fn map_outputs(&mut self, mut rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>) -> Result<()> {
+        self.replace_outputs(&mut rewrite)
+    }
+
+    #[inline(never)]
+    fn replace_outputs(&mut self, rewrite: &mut Rewrite<'_, 'a>) -> Result<()> {
+        self.select.iter_mut().try_for_each(|output| rewrite(output.expr).map(|expr| output.expr = expr))?;
+        replace_all(&mut self.group_by, rewrite)?;
+        replace_all(&mut self.having, rewrite)?;
+        self.order_by.iter_mut().try_for_each(|order| rewrite(order.expr).map(|expr| order.expr = expr))?;
+        self.limit_by.iter_mut().try_for_each(|limit_by| replace_all(&mut limit_by.keys, rewrite))
     }
 }
 
-fn replace_all<'r, 'a: 'r>(
-    roots: impl IntoIterator<Item = &'r mut Expr<'a>>,
-    mut rewrite: impl FnMut(Expr<'a>) -> Result<Expr<'a>>,
-) -> Result<()> {
-    for root in roots {
-        *root = rewrite(*root)?;
-    }
-    Ok(())
+type Rewrite<'r, 'a> = dyn FnMut(Expr<'a>) -> Result<Expr<'a>> + 'r;
+
+#[inline(never)]
+fn replace_all<'a>(roots: &mut [Expr<'a>], rewrite: &mut Rewrite<'_, 'a>) -> Result<()> {
+    roots.iter_mut().try_for_each(|root| rewrite(*root).map(|expr| *root = expr))
 }

@@ -1,6 +1,7 @@
 //! Dates and times as text: the one reading that queries and messages share.
 
-use jiff::fmt::{rfc2822, temporal::Pieces};
+use jiff::fmt::rfc2822;
+use jiff::fmt::temporal::{DateTimePrinter, Pieces};
 use jiff::{Timestamp, civil::Time, tz::Offset};
 
 /// Reads ISO 8601, with a space or a `T`, with or without a time or an offset, or RFC 2822.
@@ -32,9 +33,10 @@ pub fn parse_seconds(text: &str) -> Option<i64> {
 }
 
 /// `2024-01-02 03:04:05`, in UTC.
-pub fn display(seconds: i64) -> impl std::fmt::Display {
+pub fn display(seconds: i64) -> String {
     let limit = if seconds < 0 { Timestamp::MIN } else { Timestamp::MAX };
-    Timestamp::from_second(seconds).unwrap_or(limit).strftime("%Y-%m-%d %H:%M:%S")
+    let time = Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or(limit));
+    DateTimePrinter::new().separator(b' ').datetime_to_string(&time)
 }
 
 #[cfg(test)]
@@ -55,7 +57,7 @@ mod tests {
         ] {
             assert_eq!(parse_seconds(text), Some(2_087_978_700), "{text}");
         }
-        assert_eq!(display(2_087_978_700).to_string(), "2036-03-01 10:05:00");
+        assert_eq!(display(2_087_978_700), "2036-03-01 10:05:00");
     }
 
     #[test]

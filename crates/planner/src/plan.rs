@@ -1,8 +1,8 @@
 //! The driver: runs the stages over a query, and sums up the result.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 
+use foldhash::HashSet;
 use nitrox_language::{Arena, Clauses, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
 use serde_json::Value;
 
@@ -172,7 +172,7 @@ fn plan_over<'a>(
     expanded: Expanded<'a>,
     parts: Vec<Query<'a>>,
 ) -> Result<(Select<'a>, Exports<'a>)> {
-    let (mut visible, mut inputs) = (resolve::Visible::new(), Vec::new());
+    let (mut visible, mut inputs) = (resolve::Visible::default(), Vec::new());
     for part in parts {
         let grouped: HashSet<_> = part.clauses.group_by.iter().filter(|_| !inputs.is_empty()).collect();
         let is_key = |output: &&Output<'a>| grouped.contains(&output.expr);

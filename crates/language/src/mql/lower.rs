@@ -2,7 +2,8 @@
 //! subquery for each. Either way, a bucket that any series lacks is not in the result.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+
+use foldhash::HashSet;
 
 use super::context::Context;
 use super::{Formula, SERIES, Schema, Series};
@@ -22,7 +23,7 @@ pub(super) fn lower<'a>(
     schema: &Schema<'a>,
 ) -> Result<Query<'a>> {
     for series in &mut formula.series {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         series.by.retain(|key| seen.insert(*key));
     }
     check_groupings(&formula.series)?;
@@ -194,15 +195,10 @@ impl<'a> Lowering<'_, 'a> {
         let Some((operator, &[Expr::Column(name), mut value])) = node.call() else { return Ok(None) };
         let tag = self.tag(name);
         if self.schema.numbered_values && matches!(tag, Expr::Subscript(_)) {
-            value = value.transform_down(self.arena, &mut |item| {
-                let Some(text) = item.as_str() else { return Ok(None) };
+            value = value.map_strings(self.arena, &|text| {
                 let unmapped =
                     || Error::new(format!("`indexer_mappings` has no number for the value `{text}`")).at(text).at(name);
-                self.context
-                    .number(text)
-                    .or(text.parse().ok())
-                    .map(|number| Some(Expr::int(number)))
-                    .ok_or_else(unmapped)
+                self.context.number(text).or(text.parse().ok()).map(Expr::int).ok_or_else(unmapped)
             })?;
         }
         Ok(Some(self.arena.call(operator, &[tag, value])))

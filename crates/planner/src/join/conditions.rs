@@ -3,8 +3,7 @@
 //! On the right of a left join, a condition on keys or tenant columns only narrows that side. Any
 //! other keeps just the left rows that have a match passing it, which makes the join an inner one.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use nitrox_language::{Expr, Result, functions};
 
 use super::tree::{Owner, Tree};

@@ -1,7 +1,6 @@
 //! Moves the largest expressions that read one side into that side, and leaves their names behind.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use nitrox_language::{Clauses, Error, Expr, Output, Result, functions};
 
 use super::tree::{Owner, Tree};
@@ -23,7 +22,7 @@ impl<'p, 'a> Exported<'p, 'a> {
         Self {
             planner,
             names: Box::new(planner.subquery_names()),
-            named: HashMap::new(),
+            named: HashMap::default(),
             values: Vec::new(),
             tests: Vec::new(),
         }
@@ -47,7 +46,7 @@ impl<'p, 'a> Exported<'p, 'a> {
         // `select` is in the storage's terms by now, where an earlier name could mean something else.
         self.named.clear();
         self.values.clear();
-        let (arena, mut hoisted) = (self.planner.arena, HashMap::new());
+        let (arena, mut hoisted) = (self.planner.arena, HashMap::default());
         for Output { name, expr } in select.extract_if(.., |output| functions::aggregates(output.expr)) {
             let outer =
                 expr.transform_down(arena, &mut |node| Ok(node.column().map(|_| Expr::Column(self.value(node)))))?;

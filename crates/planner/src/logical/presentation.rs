@@ -91,9 +91,7 @@ fn on_stored<'a>(
         let dashless = right.as_str().map_or(right, |text| Expr::string(arena.text(&text.replace('-', ""))));
         return Ok(Some(arena.call(operator, &[show(arena, column, left), dashless])));
     }
-    let right = right.transform_down(arena, &mut |literal| {
-        literal.as_str().map(|text| stored_value(arena, column, text)).transpose()
-    })?;
+    let right = right.map_strings(arena, &|text| stored_value(arena, column, text))?;
     Ok(Some(arena.call(operator, &[left, right])))
 }
 

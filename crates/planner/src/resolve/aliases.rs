@@ -3,8 +3,7 @@
 //! An alias is visible in every clause, and hides a column of its name everywhere but inside its
 //! own definition. On a column or a subscript, `AS` only names the result's column.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use nitrox_language::{Aliased, Clauses, Error, Expr, Result};
 
 use super::names::Scope;
@@ -36,7 +35,7 @@ struct Place<'a> {
 pub(super) struct Renamed<'a>(Vec<&'a Aliased<'a>>);
 
 pub(super) fn expand<'a>(planner: &Planner<'a>, clauses: &mut Clauses<'a>) -> Result<Renamed<'a>> {
-    let mut aliases = Aliases { planner, states: HashMap::new(), renamed: Vec::new() };
+    let mut aliases = Aliases { planner, states: HashMap::default(), renamed: Vec::new() };
     clauses.exprs().for_each(|expr| aliases.collect(expr, &[]));
     // ARRAY JOIN names columns only.
     let array_join = std::mem::take(&mut clauses.array_join);

@@ -4,8 +4,7 @@ mod aliases;
 mod names;
 mod parts;
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use nitrox_language::{Clauses, Error, Expr, Output, Result, did_you_mean, functions};
 
 use self::aliases::Renamed;
@@ -143,7 +142,7 @@ fn order_by_position<'a>(planner: &Planner<'a>, clauses: &mut Clauses<'a>) -> Re
 /// Leaves one column of each name, since rows are objects: the last, in the place of the first.
 fn merge_outputs<'a>(select: &mut Vec<Output<'a>>) -> Exports<'a> {
     // Snuba lists all the names of one column together.
-    let mut first_of = HashMap::new();
+    let mut first_of = HashMap::default();
     let mut place = |(index, output): (usize, &Output<'a>)| {
         output.expr.column().map_or(index, |_| *first_of.entry(output.expr).or_insert(index))
     };

@@ -6,8 +6,7 @@
 
 mod windows;
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use nitrox_language::{Clauses, Expr, Output, functions};
 
 pub use self::windows::Windows;

@@ -3,8 +3,7 @@
 //! Results are read by position, so a column has an alias only where another clause repeats it.
 //! The aliases are ours, `_0`, `_1` and so on, and no column can have such a name.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use nitrox_language::{Clauses, Expr};
 
 use super::Printer;

@@ -15,8 +15,8 @@ pub(super) fn check(entity: &Entity<'_>, clauses: &Clauses<'_>) -> Result<()> {
     clauses
         .exprs()
         .try_for_each(|expr| expr.try_walk(&mut |node| pattern(entity, node).and_then(|()| arguments(entity, node))))?;
-    let comparisons = clauses.conditions().flat_map(Expr::walk);
-    comparisons.filter_map(Comparison::of).try_for_each(|comparison| literals(entity, comparison))
+    let mut compared = |node| Comparison::of(node).map_or(Ok(()), |comparison| literals(entity, comparison));
+    clauses.conditions().try_for_each(|condition| condition.try_walk(&mut compared))
 }
 
 /// What a defined function demands of its arguments. Only columns and literals can be told.
