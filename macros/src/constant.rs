@@ -92,7 +92,7 @@ structs! {
     Table {
         name, distributed, columns, indexes, engine, partition_by, primary_key, order_by, sample_by, shard_by, ttl, settings
     }
-    TableColumn { name, ty, computed, codecs, ttl }
+    TableColumn { name, ty, computed, codecs, ttl, renamed_from }
     Index { name, expr, kind }
 }
 

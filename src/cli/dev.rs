@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
-use tracing::info;
+use tracing::{debug, info};
 use uuid::Uuid;
 
 use super::roles::{Bind, Roles};
@@ -30,6 +30,8 @@ pub(super) struct Dev {
     #[command(flatten)]
     bind: Bind,
     #[command(flatten)]
+    allowed: migrate::Allowed,
+    #[command(flatten)]
     queries: query::Options,
     #[command(flatten)]
     stand_in: http::StandIn,
@@ -51,7 +53,8 @@ impl Dev {
         let login = Some(self.login).filter(|login| login.user != "default" && !login.password.is_empty());
         let mut server = start(&self.data_dir, 0, login).await?;
         let mut roles = Roles::new(datasets, &server.connection)?;
-        migrate::migrate(datasets.catalog, roles.clusters.home()).await?;
+        let node = migrate::Node::alone(datasets.catalog, roles.clusters.home());
+        node.migrate(&self.allowed, &roles.stop, |step| debug!("migrated: {step}")).await?;
         if self.demo {
             demo::load(datasets, &roles.clusters, &self.data_dir).await?;
         }

@@ -5,6 +5,7 @@ mod definitions;
 mod dev;
 mod explain;
 mod health;
+mod migrate;
 mod replacer;
 mod roles;
 mod scheduler;
@@ -23,8 +24,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::clickhouse::{ClickHouse, Connection, embedded};
-use crate::{Datasets, access, clusters, compare, config, migrate, retention, runtime};
+use crate::clickhouse::embedded;
+use crate::{Datasets, access, clusters, compare, config, retention, runtime};
 
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
@@ -76,8 +77,10 @@ enum Command {
     Optimize(upkeep::Optimize),
     /// Show each table's rows, bytes, oldest row and retention
     Tables(upkeep::Tables),
-    /// Create the database, tables, columns and views that are missing
-    Migrate(Connection),
+    /// Bring ClickHouse to the schema of the definitions
+    Migrate(migrate::Migrate),
+    /// Create the missing topics, and migrate. Tables that are there are adopted as they are
+    Bootstrap(migrate::Bootstrap),
     /// Run the embedded ClickHouse alone, for the login in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD
     Clickhouse(dev::ClickHouseAlone),
     /// Show how a query would be answered: each rule that changes it, its storage, and its SQL
@@ -155,11 +158,8 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Token(token) => token.run(datasets),
         Command::Check { folder } => definitions::check(&folder),
         Command::Schema { folder } => definitions::write_schemas(&folder),
-        Command::Migrate(connection) => {
-            let changes = migrate::migrate(datasets.catalog, &ClickHouse::new(&connection)).await?;
-            println!("{}", if changes.is_empty() { "nothing to do".to_owned() } else { changes.join("\n") });
-            Ok(())
-        }
+        Command::Migrate(migrate) => migrate.run(datasets).await,
+        Command::Bootstrap(bootstrap) => bootstrap.run(datasets).await,
         Command::Embedded { library, arguments } => embedded::run_child(&library, &arguments),
     }
 }

@@ -1,76 +1,153 @@
-//! Creates what the compiled schema has and the database lacks. It never drops or rewrites stored
-//! rows, and it refuses a database that it could not serve correctly.
+//! Brings one server's database to the compiled schema.
+//!
+//! `compare` is a pure function of the `live` schema and the tables that are [`Wanted`], and gives
+//! steps. Progress is kept nowhere but in that schema, with Nitrox's `mark` in its comments, so after
+//! any statement the same comparison gives the steps that remain.
 
+mod compare;
+mod fill;
 mod live;
-mod rollup;
+mod mark;
+mod pause;
+mod session;
+mod shape;
+mod step;
+mod syntax;
 mod window;
 
-use anyhow::{Context, Result, bail};
-use nitrox_planner::catalog::{Catalog, Table};
-use nitrox_planner::sql::ddl;
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use nitrox_planner::catalog::{Catalog, Storage, Table};
+use tracing::warn;
 
 use self::live::Live;
-use crate::clickhouse::{ClickHouse, Server};
+use self::session::Session;
+pub(crate) use self::step::Allowed;
+use self::step::{Action, Step, Verdict};
+use crate::clickhouse::ClickHouse;
+use crate::runtime::Stop;
 use crate::{ingest, replacements, subscriptions};
 
-/// Returns what it did, a line for each change.
-pub(crate) async fn migrate(catalog: &Catalog<'_>, clickhouse: &ClickHouse) -> Result<Vec<String>> {
-    let server = clickhouse.server().await?;
-    server.check_version().map_err(anyhow::Error::msg)?;
-    clickhouse.create_database().await?;
-    let live = Live::read(clickhouse).await?;
-    let storages = || catalog.storages.iter().filter(|storage| storage.owns_table);
-    let own = || ingest::TABLES.into_iter().chain([&replacements::FLAGS]).chain(subscriptions::store::TABLES);
-    let tables = || storages().map(|storage| &storage.table).chain(own().map(|table| -> &Table<'_> { table }));
+/// A table that a server is to have.
+#[derive(Clone, Copy)]
+pub(crate) struct Wanted<'a> {
+    pub(crate) table: Table<'a>,
+    /// The storage whose rows it keeps. If that is a rollup, its view is wanted too.
+    pub(crate) storage: Option<&'a Storage<'a>>,
+}
 
-    let mut conflicts: Vec<_> = tables().flat_map(|table| changed_types(&live, table)).collect();
-    for storage in storages() {
-        conflicts.extend(rollup::conflict(catalog, &live, storage)?);
+/// One server, and what it is to have.
+pub(crate) struct Node<'a> {
+    pub(crate) catalog: &'a Catalog<'a>,
+    pub(crate) clickhouse: &'a ClickHouse,
+    /// Each after the tables that it reads.
+    pub(crate) tables: Vec<Wanted<'a>>,
+}
+
+/// The tables that the engine keeps its own state in.
+pub(crate) fn own_tables() -> impl Iterator<Item = &'static Table<'static>> {
+    ingest::TABLES.into_iter().chain([&replacements::FLAGS]).chain(subscriptions::store::TABLES)
+}
+
+impl<'a> Node<'a> {
+    /// A server that has every table.
+    pub(crate) fn alone(catalog: &'a Catalog<'a>, clickhouse: &'a ClickHouse) -> Self {
+        let storages = catalog.storages.iter().filter(|storage| storage.owns_table);
+        let tables = storages.map(|storage| Wanted { table: storage.table, storage: Some(storage) });
+        let own = own_tables().map(|table| Wanted { table: *table, storage: None });
+        Self { catalog, clickhouse, tables: tables.chain(own).collect() }
     }
-    if !conflicts.is_empty() {
-        bail!(
-            "the database `{}` differs from the definitions, so nothing was changed:\n  {}",
-            clickhouse.database(),
-            conflicts.join("\n  ")
+
+    /// The steps that a migration would consider now. It changes nothing.
+    pub(crate) async fn plan(&self) -> Result<Vec<Step<'a>>> {
+        self.clickhouse.server().await?.check_version().map_err(Error::msg)?;
+        compare::steps(self, &Live::read(self.clickhouse).await?)
+    }
+
+    /// The steps to take. Fails if one is needed that is not allowed or not possible.
+    pub(crate) async fn check(&self, allowed: &Allowed) -> Result<Vec<Step<'a>>> {
+        let mut steps = self.plan().await?;
+        let refused = steps.iter().filter(|step| step.verdict(allowed) == Verdict::Refuse);
+        let refused: String = refused.map(Step::to_string).collect();
+        let database = self.clickhouse.database();
+        ensure!(
+            refused.is_empty(),
+            "nothing was changed in the database `{database}`, because of:\n{}",
+            refused.trim_end()
         );
+        steps.retain(|step| step.verdict(allowed) == Verdict::Take);
+        Ok(steps)
     }
 
-    let mut done = Vec::new();
-    for (change, sql) in tables().flat_map(|table| missing(server, &live, table)) {
-        clickhouse.execute(&sql).await.with_context(|| format!("cannot create {change}"))?;
-        done.push(format!("created {change}"));
+    /// Calls `done` after each step.
+    pub(crate) async fn migrate(&self, allowed: &Allowed, stop: &Stop, done: impl FnMut(&str)) -> Result<()> {
+        if self.check(allowed).await?.is_empty() {
+            return Ok(());
+        }
+        self.clickhouse.create_database().await?;
+        self.take(self.check(allowed), stop, done).await
     }
-    for storage in storages() {
-        let Some(spec) = storage.rollup.as_ref().filter(|rollup| live.comment(rollup.view).is_none()) else { continue };
-        rollup::start(catalog, clickhouse, &storage.table, spec)
-            .await
-            .with_context(|| format!("cannot start the rollup `{}`", storage.name))?;
-        done.push(format!("created view {}", spec.view));
+
+    /// Takes Nitrox's settings off the storages' tables, so that other writers find them as they were.
+    pub(crate) async fn undo(&self, stop: &Stop, done: impl FnMut(&str)) -> Result<()> {
+        let steps = async { Ok(compare::undoing(self, &Live::read(self.clickhouse).await?)) };
+        self.take(steps, stop, done).await
     }
-    Ok(done)
+
+    /// `steps` are worked out under the lock.
+    async fn take(
+        &self,
+        steps: impl Future<Output = Result<Vec<Step<'a>>>>,
+        stop: &Stop,
+        mut done: impl FnMut(&str),
+    ) -> Result<()> {
+        let (session, mut owed) = (Session::new(self.clickhouse), None);
+        let work = async {
+            let steps = steps.await?;
+            for (step, trial) in steps.iter().filter_map(|step| Some((step, step.trial.as_ref()?))) {
+                let tried = self.clickhouse.scan::<(u64,)>(trial).await;
+                tried.with_context(|| {
+                    format!("nothing was changed, because stored values do not let it {}", step.what)
+                })?;
+            }
+            for step in &steps {
+                perform(&session, &step.action, &mut owed).await.with_context(|| format!("cannot {}", step.what))?;
+                done(&step.what);
+            }
+            Ok(())
+        };
+        let outcome = tokio::select! {
+            outcome = session.exclusively(work) => outcome,
+            () = stop.requested() => Err(anyhow!("the migration was stopped; run it again to finish it")),
+        };
+        // A rollup that was not finished serves no query and is filled anew, so its source need not wait for it.
+        if let Some(resume) = owed
+            && let Err(error) = self.clickhouse.execute(&resume).await
+        {
+            warn!("writers stay paused until a migration finishes: {error}");
+        }
+        outcome
+    }
 }
 
-fn changed_types(live: &Live, table: &Table<'_>) -> Vec<String> {
-    let changed = table.columns.iter().filter_map(|column| {
-        let (found, defined) = (live.column_type(table.name, column.name)?, column.ty.to_string());
-        (found != defined)
-            .then(|| format!("`{}`.`{}` is {found}, and is defined as {defined}", table.name, column.name))
-    });
-    changed.collect()
-}
-
-/// What the table lacks, each with the statement that creates it.
-fn missing(server: &Server, live: &Live, table: &Table<'_>) -> Vec<(String, String)> {
-    let name = table.name;
-    if live.comment(name).is_none() {
-        let known = table.settings.iter().copied().filter(|(setting, _)| server.knows(setting));
-        let settings: Vec<_> = known.chain(window::setting(table)).collect();
-        return vec![(format!("table {name}"), ddl::create_table(&Table { settings: &settings, ..*table }))];
+/// `owed` is the statement that resumes the writers which are paused, if any are.
+async fn perform(session: &Session<'_>, action: &Action<'_>, owed: &mut Option<String>) -> Result<()> {
+    match action {
+        Action::Execute(statements) => {
+            for sql in statements {
+                session.execute(sql).await?;
+            }
+        }
+        Action::Outlast => replacements::outlast().await,
+        Action::Pause { table, resume } => {
+            *owed = Some(resume.clone());
+            session.execute(&pause::pause(table)).await?;
+            pause::drain(session, table).await?;
+        }
+        Action::Fill(fill) => fill.run(session).await?,
+        Action::Resume(sql) => {
+            session.execute(sql).await?;
+            *owed = None;
+        }
     }
-    let columns = table.columns.iter().filter(|column| live.column_type(name, column.name).is_none());
-    let indexes = table.indexes.iter().filter(|index| !live.has_index(name, index.name));
-    (columns.map(|column| (format!("column {name}.{}", column.name), ddl::add_column(table, column))))
-        .chain(indexes.map(|index| (format!("index {name}.{}", index.name), ddl::add_index(table, index))))
-        .chain(window::add(table, live.engine(name)).map(|sql| (format!("deduplication window of {name}"), sql)))
-        .collect()
+    Ok(())
 }

@@ -20,7 +20,7 @@ const RENEW_EVERY: Duration = Duration::from_secs(1);
 const MARGIN: Duration = Duration::from_millis(500);
 
 /// Waits until every process either has the flags written so far, or knows that its copy is stale.
-pub(super) async fn outlast() {
+pub(crate) async fn outlast() {
     tokio::time::sleep(TERM + MARGIN).await;
 }
 

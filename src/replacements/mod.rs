@@ -22,7 +22,7 @@ use nitrox_planner::catalog::{Replaceable, Storage};
 
 use self::journal::Journal;
 pub(crate) use self::journal::{FLAGS, JOURNAL_COLUMNS};
-pub(crate) use self::lease::{Lease, Snapshot};
+pub(crate) use self::lease::{Lease, Snapshot, outlast};
 pub(crate) use self::ledger::Ledger;
 use crate::chore;
 use crate::clusters::Clusters;

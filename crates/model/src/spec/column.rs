@@ -81,6 +81,8 @@ pub(crate) struct Field {
     pub(crate) codec: Option<OneOrMany>,
     /// When the column's value expires, such as `timestamp + toIntervalDay(30)`.
     pub(crate) ttl: Option<String>,
+    /// Its former name. A table that has that column gets it renamed, and keeps its values.
+    pub(crate) renamed_from: Option<String>,
 }
 
 /// How queries see a column.
@@ -122,5 +124,6 @@ impl Field {
         index: None,
         codec: None,
         ttl: None,
+        renamed_from: None,
     };
 }

@@ -28,6 +28,8 @@ pub struct TableColumn<'a> {
     pub computed: Option<Computed<'a>>,
     pub codecs: &'a [Expr<'a>],
     pub ttl: Option<Expr<'a>>,
+    /// The name under which a table may still have it.
+    pub renamed_from: Option<&'a str>,
 }
 
 /// A value that ClickHouse works out when a row is inserted.
@@ -94,6 +96,6 @@ impl<'a> Table<'a> {
 
 impl<'a> TableColumn<'a> {
     pub const fn new(name: &'a str, ty: Type<'a>) -> Self {
-        Self { name, ty, computed: None, codecs: &[], ttl: None }
+        Self { name, ty, computed: None, codecs: &[], ttl: None, renamed_from: None }
     }
 }

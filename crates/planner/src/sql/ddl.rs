@@ -33,14 +33,6 @@ pub fn create_table(table: &Table<'_>) -> String {
     out.finish()
 }
 
-pub fn add_column(table: &Table<'_>, added: &TableColumn<'_>) -> String {
-    column(Printer::new("ALTER TABLE ").name(table.name).sql(" ADD COLUMN IF NOT EXISTS "), added).finish()
-}
-
-pub fn add_index(table: &Table<'_>, added: &Index<'_>) -> String {
-    index(Printer::new("ALTER TABLE ").name(table.name).sql(" ADD INDEX IF NOT EXISTS "), added).finish()
-}
-
 /// The view that feeds `table`. `comment` is kept with it.
 pub fn create_view(catalog: &Catalog<'_>, table: &Table<'_>, rollup: &Rollup<'_>, comment: &str) -> Result<String> {
     let mut out = Printer::new("CREATE MATERIALIZED VIEW IF NOT EXISTS ");
@@ -95,7 +87,7 @@ fn filling<'a>(arena: &'a Arena, source: &Storage<'a>, rollup: &Rollup<'a>, deri
     arena.call(name, &[&[if is_wide { Bucket::hold(arena, time) } else { time }], rest, zone.as_slice()].concat())
 }
 
-fn column<'p>(out: &'p mut Printer, column: &TableColumn<'_>) -> &'p mut Printer {
+pub(super) fn column<'p>(out: &'p mut Printer, column: &TableColumn<'_>) -> &'p mut Printer {
     out.name(column.name).sql(" ").ty(column.ty);
     match column.computed {
         Some(Computed::Default(expr)) => out.sql(" DEFAULT ").expr(expr),
@@ -108,7 +100,7 @@ fn column<'p>(out: &'p mut Printer, column: &TableColumn<'_>) -> &'p mut Printer
     out.list(" TTL ", "", column.ttl, Printer::expr)
 }
 
-fn index<'p>(out: &'p mut Printer, index: &Index<'_>) -> &'p mut Printer {
+pub(super) fn index<'p>(out: &'p mut Printer, index: &Index<'_>) -> &'p mut Printer {
     term(out.name(index.name).sql(" ").operand(index.expr).sql(" TYPE "), index.kind).sql(" GRANULARITY 1")
 }
 

@@ -142,7 +142,7 @@ fn check_properties(column: &Declared<'_>) {
                 "a column that is filled from a message"
             }
             "translate" | "missing" | "invalid" | "only" | "default" | "default_as" | "shown_as" | "index"
-            | "codec" | "ttl" | "materialized"
+            | "codec" | "ttl" | "materialized" | "renamed_from"
                 if is_nested =>
             {
                 "a column that is not nested, or one of its `fields`"

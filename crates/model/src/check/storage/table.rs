@@ -69,6 +69,7 @@ pub(super) fn check<'a>(
         }
     }
     check_cycles(declared, &columns);
+    check_former_names(declared, &columns);
     let name = spec.name.as_deref().unwrap_or_else(|| cx.format(format_args!("{}_local", scope.storage)));
     let (stem, version) = name.rsplit_once("_local").unwrap_or((name, ""));
     Table {
@@ -194,6 +195,24 @@ fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>,
         computed: materialized.map(Computed::Materialized).or(default.or(default_as).map(Computed::Default)),
         codecs: scope.cx.arena.slice(&codecs),
         ttl: spec.ttl.as_deref().and_then(|text| ttl(scope, at.key("ttl"), text)),
+        renamed_from: spec.renamed_from.as_deref().map(|former| match column.fields[..] {
+            [] => former,
+            _ => scope.cx.format(format_args!("{}.{former}", column.whole.name)),
+        }),
+    }
+}
+
+/// Each former name must lead to one column, and to none that is still there.
+fn check_former_names(declared: &[Declared<'_>], columns: &[TableColumn<'_>]) {
+    for leaf in declared.iter().flat_map(|column| column.fields.iter().chain([&column.whole])) {
+        let Some(position) = columns.iter().position(|column| column.name == leaf.name) else { continue };
+        let Some(former) = columns[position].renamed_from else { continue };
+        let at = leaf.at.key("renamed_from");
+        if columns.iter().any(|column| column.name == former) {
+            at.fail(format!("the storage still has a column `{former}`"));
+        } else if let Some(other) = columns[..position].iter().find(|other| other.renamed_from == Some(former)) {
+            at.fail(format!("`{former}` has become `{}` already", other.name));
+        }
     }
 }
 
