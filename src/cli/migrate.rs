@@ -113,6 +113,12 @@ fn wanted_topics(datasets: &'static Datasets) -> BTreeMap<String, bool> {
     Target::all(datasets)
         .filter_map(|target| target.rules.result_topic)
         .for_each(|topic| add(config::topic(topic).to_owned(), false));
+    for slice in config::get().clusters.iter().filter_map(|cluster| cluster.slice.as_ref()) {
+        for (defined, own) in &slice.topics {
+            let is_followed = topics.get(config::topic(defined)).is_some_and(|is_followed| *is_followed);
+            topics.insert(own.clone(), is_followed);
+        }
+    }
     topics
 }
 

@@ -13,6 +13,9 @@ const NO_CODE: i32 = -1;
 const ACCESS_DENIED: i32 = 497;
 /// `TOO_MANY_ROWS_OR_BYTES`, which ClickHouse gives when a result passes its own limit.
 const TOO_LARGE: i32 = 396;
+const TOO_MANY_PARTS: i32 = 252;
+const PAUSED: &str =
+    " Or `nitrox migrate` has paused the table's writers to fill a rollup; if it was killed, run it again.";
 
 /// What a value can cause: parsing and conversion, bounds and sizes, division, `throwIf`, and a constraint.
 const OF_VALUES: [i32; 26] = [
@@ -64,7 +67,9 @@ impl Error {
     /// The error that `text` states, if it is in ClickHouse's words.
     pub(super) fn coded(text: &str) -> Option<Self> {
         let digits = text.strip_prefix("Code: ")?.split(|c: char| !c.is_ascii_digit()).next()?;
-        Some(Self { code: digits.parse().ok()?, message: text.to_owned() })
+        let code = digits.parse().ok()?;
+        let may_be_paused = code == TOO_MANY_PARTS && text.contains("max_parts_in_total");
+        Some(Self { code, message: text.to_owned() + if may_be_paused { PAUSED } else { "" } })
     }
 
     pub(super) fn failed(address: &str, error: &dyn std::error::Error) -> Self {
@@ -76,6 +81,11 @@ impl Error {
 
     pub(crate) fn unreadable(cause: &dyn fmt::Display) -> Self {
         Self { code: NO_CODE, message: format!("ClickHouse's answer cannot be read: {cause}") }
+    }
+
+    pub(crate) fn incomplete(table: &str) -> Self {
+        let causes = "`nitrox migrate` has yet to fill it for this definition, or ClickHouse has not been reached";
+        Self { code: NO_CODE, message: format!("the rollup `{table}` is not known to be complete: {causes}") }
     }
 
     pub(super) fn result_too_large(limit: usize) -> Self {

@@ -9,6 +9,7 @@ mod fill;
 mod live;
 mod mark;
 mod pause;
+mod readiness;
 mod session;
 mod shape;
 mod step;
@@ -20,6 +21,7 @@ use nitrox_planner::catalog::{Catalog, Storage, Table};
 use tracing::warn;
 
 use self::live::Live;
+pub(crate) use self::readiness::Readiness;
 use self::session::Session;
 pub(crate) use self::step::Allowed;
 use self::step::{Action, Step, Verdict};

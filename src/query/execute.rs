@@ -30,6 +30,7 @@ impl Results {
 }
 
 pub(super) async fn run(clickhouse: Reader<'_>, query: &Arc<Planned>, split_above_rows: u64) -> Result<Results, Error> {
+    super::check_complete(query.catalog, &query.plan, query.replaced.flags())?;
     let whole = |result, split| Results { parts: vec![result], skip: 0, split };
     let Some(split) = query.plan.split else {
         return clickhouse.query(&query.plan.sql, &query.settings).await.map(|result| whole(result, None));

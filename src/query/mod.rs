@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use nitrox_planner::catalog::Catalog;
-use nitrox_planner::{Context, Piece, Plan};
+use nitrox_planner::{Context, Flags, Piece, Plan};
 use warp::http::StatusCode;
 
 pub(crate) use self::admit::admit_trial;
@@ -26,7 +26,7 @@ pub(crate) use self::request::{Language, Route};
 pub(crate) use self::rows::by_key;
 use self::timing::Timing;
 use crate::admission::{self, Allowance};
-use crate::clickhouse::RUNTIME_FILTERS;
+use crate::clickhouse::{self, RUNTIME_FILTERS};
 use crate::clusters::Clusters;
 use crate::http::ApiError;
 use crate::replacements::{Lease, Snapshot};
@@ -73,7 +73,7 @@ impl Queries {
         options: Options,
         log: Option<Arc<Log>>,
     ) -> Self {
-        Self { datasets, lease: Arc::new(Lease::new(datasets, clusters.home().clone())), clusters, options, log }
+        Self { datasets, lease: Arc::new(Lease::new(datasets, &clusters)), clusters, options, log }
     }
 
     pub(crate) async fn answer(&self, route: Route, body: Bytes) -> Result<Vec<u8>, ApiError> {
@@ -168,6 +168,12 @@ impl Planned {
 pub(crate) fn settings(catalog: &Catalog<'static>, plan: &Plan, consistent: bool) -> Vec<(&'static str, &'static str)> {
     let own = plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied();
     own.chain([("load_balancing", "in_order"), ("max_threads", "1")].into_iter().filter(|_| consistent)).collect()
+}
+
+/// Fails if `plan` reads a rollup that may lack rows, which it does only where nothing else can answer.
+pub(crate) fn check_complete(catalog: &Catalog<'_>, plan: &Plan, flags: Flags<'_>) -> Result<(), clickhouse::Error> {
+    let table = plan.reads.iter().find_map(|read| flags.incomplete_in(&catalog.storages[read.storage]));
+    table.map_or(Ok(()), |table| Err(clickhouse::Error::incomplete(table)))
 }
 
 /// `text` is the query that `error` is about.

@@ -58,6 +58,7 @@ pub(crate) async fn evaluate_alone(
     flags: Flags<'_>,
 ) -> Result<String, Failure> {
     let plan = definition.alone(catalog, end, flags).map_err(Failure::Planning)?;
+    query::check_complete(catalog, &plan, flags).map_err(Failure::ClickHouse)?;
     let mut results = fetch(catalog, clusters, definition, &plan.sql, &plan).await?;
     Ok(results.remove(&Vec::new()).unwrap_or_default())
 }
@@ -129,6 +130,7 @@ impl Evaluator {
         let tenants: Vec<_> = tasks.iter().map(|task| &task.definition.tenant[..]).collect();
         let plan = first.definition.run(first.end).together(self.catalog, self.context(first), &tenants);
         let plan = plan.map_err(Failure::Planning)?;
+        query::check_complete(self.catalog, &plan, self.replaced.flags()).map_err(Failure::ClickHouse)?;
         // This also fails where the query is valid only because the tenant has joined its `BY`.
         let fetch = |sql| fetch(self.catalog, &self.clusters, &first.definition, sql, &plan);
         let empty = fetch(blank).await?.remove(&Vec::new()).unwrap_or_default();

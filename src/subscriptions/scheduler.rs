@@ -83,7 +83,7 @@ impl Scheduler {
             streams,
             pool: Pool::new(&options),
             options,
-            lease: Lease::new(datasets, clusters.home().clone()),
+            lease: Lease::new(datasets, &clusters),
             clusters,
             stop,
             source: None,

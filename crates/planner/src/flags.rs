@@ -1,4 +1,4 @@
-//! What keeps replaced rows out of answers until ClickHouse has merged them away.
+//! What keeps replaced rows out of answers until ClickHouse has merged them away, and rollups until they are full.
 
 use std::collections::HashMap;
 
@@ -18,6 +18,19 @@ pub struct Flags<'a> {
     pub tables: &'a [TableFlags<'a>],
     /// There may be flags that these lack.
     pub is_stale: bool,
+    /// The tables of the rollups that may lack rows.
+    pub incomplete: &'a [&'a str],
+}
+
+impl<'a> Flags<'a> {
+    /// An incomplete table that `storage` reads, if there is one.
+    pub fn incomplete_in(&self, storage: &Storage<'_>) -> Option<&'a str> {
+        self.incomplete.iter().copied().find(|table| reads(storage, table))
+    }
+}
+
+fn reads(storage: &Storage<'_>, table: &str) -> bool {
+    storage.table.name == table || matches!(storage.table.engine, Engine::Merge(tables, _) if tables.contains(&table))
 }
 
 #[derive(Debug)]
@@ -43,7 +56,7 @@ pub(crate) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mu
     let (arena, flags, mut is_final) = (planner.arena, planner.context.flags, is_final);
     for table in flags.tables {
         let is_own = storage.table.name == table.of.table;
-        if !is_own && !matches!(storage.table.engine, Engine::Merge(tables, _) if tables.contains(&table.of.table)) {
+        if !reads(storage, table.of.table) {
             continue;
         }
         let tenants = flagged(table, storage, draft);

@@ -107,6 +107,14 @@ pub struct Ended {
 }
 
 impl Process {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.status().is_some()
+    }
+
     pub fn stdout(&self) -> String {
         self.read("stdout")
     }

@@ -64,6 +64,9 @@ fn try_serving<'a>(
             (context.referrer.starts_with(prefix), "the referrer asks for it", "the referrer does not ask for it")
         }
         When::Exact if !planner.allows(Optimization::Rollups) => (false, "", "rollups are disabled"),
+        When::Exact if context.flags.incomplete_in(&planner.catalog.storages[storage]).is_some() => {
+            (false, "", "it is not complete")
+        }
         When::Exact | When::ExactButForRange => {
             draft.clauses = rollup::translate(planner, storage, draft, when == When::Exact)?;
             return Ok(if when == When::Exact {

@@ -3,6 +3,7 @@
 mod deletes;
 mod generate;
 mod ingestion;
+mod migrations;
 mod relationships;
 mod rollups;
 mod tokens;

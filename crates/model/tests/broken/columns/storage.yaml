@@ -14,3 +14,7 @@ columns:
   size: { type: UInt64, materialized: length(path), from: size }
   title: { type: String, materialized: lower(site) }
   depth: { type: UInt8, materialized: toString(path) }
+  host: { type: String, renamed_from: path }
+  agent: { type: String, renamed_from: ua }
+  client: { type: String, renamed_from: ua }
+  labels: { type: "Nested(key String, value String)", renamed_from: marks }

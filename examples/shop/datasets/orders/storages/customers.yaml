@@ -2,6 +2,7 @@ kind: storage
 name: customers
 table:
   engine: ReplacingMergeTree(updated_at)
+  primary_key: shop
   order_by: [shop, id]
 final: true
 columns:

@@ -12,7 +12,7 @@ columns:
   total: Decimal(12, 2)
   items: { type: UInt16, missing: 1 }
   points: { type: Int32, missing: 0, description: Loyalty points earned or spent. }
-  gift: { type: Bool, missing: false }
+  gift: { type: Bool, missing: false, renamed_from: is_gift }
   country: { type: Nullable(String), from: delivery.country }
   deliver_on: { type: Date, from: delivery.date }
   attributes: Map(String, String)
