@@ -17,7 +17,6 @@ fn count_and_table(api: &Api) -> (Value, bool) {
 fn a_new_rollup_serves_nothing_and_its_writers_wait_until_it_is_full() {
     let database = NITROX.database().migrated();
     database.execute(&format!("DROP TABLE {VIEW}, {ROLLUP} SYNC"));
-    database.execute("DROP TABLE outcomes_mv_hourly_local_v2, outcomes_hourly_local SYNC");
     store_views(&database, 30);
     let api = database.api();
     let relay = Relay::new(0, database.server.port());
@@ -44,7 +43,7 @@ fn a_new_rollup_serves_nothing_and_its_writers_wait_until_it_is_full() {
     assert_rollup_equals_source(&database);
 
     // Where no other storage can answer, there is no answer.
-    edit_mark(&database, "outcomes_hourly_local", r#""holds""#, r#""held""#);
+    edit_mark(&database, "outcomes_daily_local_v2", r#""holds""#, r#""held""#);
     let outcomes = format!("MATCH (outcomes) SELECT sum(quantity) WHERE org_id = 1 AND {}", crate::fixtures::DAY);
     eventually("the query fails", || api.query("outcomes", &outcomes).text().contains("is not known to be complete"));
 }
@@ -165,5 +164,5 @@ fn a_refill_that_cannot_tell_what_has_expired_needs_its_name() {
 fn fingerprints_stay_as_they_are() {
     let sql = "SELECT name || ' ' || comment FROM system.tables WHERE database = currentDatabase() \
         AND name IN ('page_views_hourly_mv_local', 'replays_aggregation_mv', 'generic_metric_counters_aggregation_mv_v3') ORDER BY name";
-    expect_test::expect![[r#""#]].assert_eq(&crate::fixtures::DATABASE.rows(sql).to_string());
+    expect_test::expect![[r#"[["generic_metric_counters_aggregation_mv_v3 nitrox:6e1309d0c6c9dfce"],["page_views_hourly_mv_local nitrox:59b85fbdd41f015f"],["replays_aggregation_mv nitrox:76acb43b432c3411"]]"#]].assert_eq(&crate::fixtures::DATABASE.rows(sql).to_string());
 }

@@ -51,7 +51,21 @@ fn safe_steps_keep_the_rows_and_what_is_not_nitroxs() {
     let done = database.migrate();
     let mut done: Vec<_> = done.lines().collect();
     done.sort_unstable();
-    expect_test::expect![[r#""#]].assert_eq(&done.join("\n"));
+    expect_test::expect![[r#"
+        add column errors_local.release
+        add column page_views_local.referrer
+        add index errors_local.bf_release
+        add index outcomes_raw_local.minmax_outcome
+        change how page_views_local.country is worked out
+        change page_views_local.duration_ms from UInt8 to UInt32
+        change the TTL of outcomes_raw_local from timestamp + toIntervalWeek(2) to plus(`timestamp`, toIntervalDay(30))
+        change the TTL of page_views_local from timestamp + toIntervalYear(50) to none
+        change the codec of page_views_local.country
+        create table discover_local
+        drop index page_views_local.old
+        give page_views_hourly_local a deduplication window
+        note what page_views_local has from its definition
+        set ttl_only_drop_parts of errors_local to 1"#]].assert_eq(&done.join("\n"));
     assert_eq!(migrate_with(&database, &["--plan"]), "nothing to do\n");
 
     api.ingest("page_views", [message]);
@@ -116,7 +130,7 @@ fn what_cannot_change_in_place_is_explained() {
     store_views(&database, 1);
     let reasons = [
         "change the engine of page_views_local from ReplacingMergeTree() to MergeTree()",
-        "change the partition key of page_views_local from toYYYYMM(timestamp)",
+        "change the partition key of page_views_local from (toYYYYMM(timestamp))",
         "change the sort key of page_views_local",
         "change page_views_local.site_id from UInt32 to UInt64: it is in a key",
         "another `table.name`",
