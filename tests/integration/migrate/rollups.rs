@@ -164,5 +164,12 @@ fn a_refill_that_cannot_tell_what_has_expired_needs_its_name() {
 fn fingerprints_stay_as_they_are() {
     let sql = "SELECT name || ' ' || comment FROM system.tables WHERE database = currentDatabase() \
         AND name IN ('page_views_hourly_mv_local', 'replays_aggregation_mv', 'generic_metric_counters_aggregation_mv_v3') ORDER BY name";
-    expect_test::expect![[r#"[["generic_metric_counters_aggregation_mv_v3 nitrox:6e1309d0c6c9dfce"],["page_views_hourly_mv_local nitrox:59b85fbdd41f015f"],["replays_aggregation_mv nitrox:76acb43b432c3411"]]"#]].assert_eq(&crate::fixtures::DATABASE.rows(sql).to_string());
+    expect_test::expect![[r#"
+        generic_metric_counters_aggregation_mv_v3 nitrox:6e1309d0c6c9dfce
+        page_views_hourly_mv_local nitrox:59b85fbdd41f015f
+        replays_aggregation_mv nitrox:76acb43b432c3411"#]]
+    .assert_eq(&text(
+        &crate::fixtures::DATABASE,
+        &format!("SELECT arrayStringConcat(groupArray(*), char(10)) FROM ({sql})"),
+    ));
 }

@@ -65,7 +65,8 @@ fn safe_steps_keep_the_rows_and_what_is_not_nitroxs() {
         drop index page_views_local.old
         give page_views_hourly_local a deduplication window
         note what page_views_local has from its definition
-        set ttl_only_drop_parts of errors_local to 1"#]].assert_eq(&done.join("\n"));
+        set ttl_only_drop_parts of errors_local to 1"#]]
+    .assert_eq(&done.join("\n"));
     assert_eq!(migrate_with(&database, &["--plan"]), "nothing to do\n");
 
     api.ingest("page_views", [message]);
