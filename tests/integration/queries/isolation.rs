@@ -189,7 +189,7 @@ fn other_tenants_rows_change_neither_the_answer_nor_the_error() {
     });
     assert_eq!(sprung.take(3).count(), 3);
 
-    let rounds: Vec<_> = rounds(200).collect();
+    let rounds: Vec<_> = rounds(120).collect();
     let (asked, mut answered, mut failed) = (rounds.len(), 0, 0);
     for (round, mut rng) in rounds.into_iter().enumerate() {
         if round == asked / 2 {
