@@ -16,6 +16,9 @@ use crate::deletes::{self, Delete};
 const IGNORED: [&str; 10] =
     ["tenant_ids", "app_id", "team", "feature", "parent_api", "referrer", "debug", "consistent", "turbo", "legacy"];
 
+/// Each name, with what the body gives for it.
+type Columns<'a> = &'a [(&'a str, Value<'a>)];
+
 pub(super) async fn delete(api: &Api, caller: &Caller, storage: &str, body: Bytes) -> Result<Response, ApiError> {
     let writer =
         api.datasets.writer(storage).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "storage", message))?;
@@ -60,7 +63,7 @@ impl From<deletes::Error> for ApiError {
 
 /// The columns, and whether it is a dry run. Whatever is not understood is refused, since it may have
 /// been meant to spare rows.
-fn parse<'a>(arena: &'a Arena, body: &'a [u8]) -> Result<(&'a [(&'a str, Value<'a>)], bool), String> {
+fn parse<'a>(arena: &'a Arena, body: &'a [u8]) -> Result<(Columns<'a>, bool), String> {
     let body = json::parse(&Context::new(arena, Origin::default(), 0), body, &json::Shape::Whole);
     let (mut columns, mut dry_run) = (None, false);
     for &(key, value) in body.and_then(Value::entries).map_err(|invalid| format!("the body: {invalid}"))? {
