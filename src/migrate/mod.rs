@@ -16,9 +16,9 @@ mod step;
 mod syntax;
 mod window;
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use nitrox_planner::catalog::{Catalog, Storage, Table};
-use tracing::warn;
+use tracing::{info, warn};
 
 use self::live::Live;
 pub(crate) use self::readiness::Readiness;
@@ -67,7 +67,10 @@ impl<'a> Node<'a> {
 
     /// The steps to take. Fails if one is needed that is not allowed or not possible.
     pub(crate) async fn check(&self, allowed: &Allowed) -> Result<Vec<Step<'a>>> {
-        let mut steps = self.plan().await?;
+        self.choose(self.plan().await?, allowed)
+    }
+
+    fn choose(&self, mut steps: Vec<Step<'a>>, allowed: &Allowed) -> Result<Vec<Step<'a>>> {
         let refused = steps.iter().filter(|step| step.verdict(allowed) == Verdict::Refuse);
         let refused: String = refused.map(Step::to_string).collect();
         let database = self.clickhouse.database();
@@ -82,7 +85,15 @@ impl<'a> Node<'a> {
 
     /// Calls `done` after each step.
     pub(crate) async fn migrate(&self, allowed: &Allowed, stop: &Stop, done: impl FnMut(&str)) -> Result<()> {
-        if self.check(allowed).await?.is_empty() {
+        let steps = self.plan().await?;
+        let left = steps.iter().filter(|step| step.verdict(allowed) == Verdict::Leave).count();
+        if left > 0 {
+            info!(
+                differences = left,
+                "adopted tables are left as they are; `nitrox migrate --plan` lists how they differ"
+            );
+        }
+        if self.choose(steps, allowed)?.is_empty() {
             return Ok(());
         }
         self.clickhouse.create_database().await?;
@@ -102,32 +113,33 @@ impl<'a> Node<'a> {
         stop: &Stop,
         mut done: impl FnMut(&str),
     ) -> Result<()> {
-        let (session, mut owed) = (Session::new(self.clickhouse), None);
+        let session = Session::new(self.clickhouse);
         let work = async {
-            let steps = steps.await?;
-            for (step, trial) in steps.iter().filter_map(|step| Some((step, step.trial.as_ref()?))) {
-                let tried = self.clickhouse.scan::<(u64,)>(trial).await;
-                tried.with_context(|| {
-                    format!("nothing was changed, because stored values do not let it {}", step.what)
-                })?;
+            let mut owed = None;
+            let all = async {
+                let steps = steps.await?;
+                for (step, trial) in steps.iter().filter_map(|step| Some((step, step.trial.as_ref()?))) {
+                    let refusal = || format!("nothing was changed, because stored values do not let it {}", step.what);
+                    self.clickhouse.scan::<(u64,)>(trial).await.with_context(refusal)?;
+                }
+                for step in &steps {
+                    perform(&session, &step.action, &mut owed)
+                        .await
+                        .with_context(|| format!("cannot {}", step.what))?;
+                    done(&step.what);
+                }
+                Ok(())
+            };
+            let outcome = session::unless_stopped(stop, all).await;
+            // A rollup that was not finished serves no query and is filled anew, so its source need not wait for it.
+            if let Some(resume) = owed
+                && let Err(error) = self.clickhouse.execute(&resume).await
+            {
+                warn!("writers stay paused until a migration finishes: {error}");
             }
-            for step in &steps {
-                perform(&session, &step.action, &mut owed).await.with_context(|| format!("cannot {}", step.what))?;
-                done(&step.what);
-            }
-            Ok(())
+            outcome
         };
-        let outcome = tokio::select! {
-            outcome = session.exclusively(work) => outcome,
-            () = stop.requested() => Err(anyhow!("the migration was stopped; run it again to finish it")),
-        };
-        // A rollup that was not finished serves no query and is filled anew, so its source need not wait for it.
-        if let Some(resume) = owed
-            && let Err(error) = self.clickhouse.execute(&resume).await
-        {
-            warn!("writers stay paused until a migration finishes: {error}");
-        }
-        outcome
+        session.exclusively(stop, work).await
     }
 }
 

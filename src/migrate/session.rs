@@ -11,6 +11,7 @@ use tracing::info;
 use uuid::Uuid;
 
 use crate::clickhouse::{ClickHouse, Error};
+use crate::runtime::Stop;
 
 const ID_IS_TAKEN: i32 = 216;
 
@@ -26,9 +27,10 @@ impl<'c> Session<'c> {
     }
 
     /// Runs `work` once no other runner is at work, and only for as long as the lock is held.
-    pub(super) async fn exclusively<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    /// `stop` ends the wait. `work` has to heed it by itself.
+    pub(super) async fn exclusively<T>(&self, stop: &Stop, work: impl Future<Output = Result<T>>) -> Result<T> {
         let (id, token) = (format!("nitrox-migrate-{}", self.clickhouse.database()), Uuid::new_v4().to_string());
-        let locked = async {
+        let acquire = async {
             let mut held = Printer::new("SELECT 1 FROM system.processes WHERE query_id = ");
             let held = held.string(&id).sql(" AND position(query, ").string(&token).sql(") > 0").finish();
             let mut pause = Duration::from_millis(5);
@@ -36,7 +38,10 @@ impl<'c> Session<'c> {
                 tokio::time::sleep(pause).await;
                 pause = Duration::from_secs(1).min(pause * 2);
             }
-            self.execute("SELECT 1 FORMAT Null").await?;
+            Ok(self.execute("SELECT 1 FORMAT Null").await?)
+        };
+        let locked = async {
+            unless_stopped(stop, acquire).await?;
             work.await
         };
         tokio::select! {
@@ -78,5 +83,12 @@ impl<'c> Session<'c> {
             }
             tokio::time::sleep(Duration::from_millis(2 << tries.min(TELL_AFTER))).await;
         }
+    }
+}
+
+pub(super) async fn unless_stopped(stop: &Stop, work: impl Future<Output = Result<()>>) -> Result<()> {
+    tokio::select! {
+        outcome = work => outcome,
+        () = stop.requested() => Err(anyhow!("the migration was stopped; run it again to finish it")),
     }
 }

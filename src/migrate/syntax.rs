@@ -63,6 +63,15 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Its variables are named by their places, since their names change nothing.
+    fn lambda(self, variables: &[&'a str], body: Expr<'a>) -> Expr<'a> {
+        let inner = body.walk().filter(|node| matches!(node, Expr::Lambda(_))).count();
+        let places: Vec<_> = (0..variables.len()).map(|place| self.arena.text(&format!("{inner}.{place}"))).collect();
+        let place = |node: Expr<'a>| variables.iter().position(|variable| node.column() == Some(variable));
+        let placed = body.transform_up(self.arena, &mut |node| Ok(place(node).map(|at| Expr::Variable(places[at]))));
+        self.arena.lambda(&places, placed.unwrap_or(body))
+    }
+
     fn unescape(self, text: &str) -> &'a str {
         let (mut plain, mut chars) = (String::new(), text.chars());
         while let Some(c) = chars.next() {
@@ -87,7 +96,7 @@ peg::parser! {
 
         rule expr() -> Expr<'input>
             = v:("(" _ v:name() ** comma() _ ")" { v } / n:name() { vec![n] }) _ "->" _ body:expr() {
-                cx.arena.lambda(&v, body)
+                cx.lambda(&v, body)
             }
             / operation()
 
@@ -227,7 +236,9 @@ mod tests {
             ("multiply(minus(`a`, -1), 2.0)", "(a - -1) * 2."),
             ("minus(minus(a, b), negate(c))", "(a - b) - (-c)"),
             ("not(isNull(`n`)) AND `s` LIKE 'a\n'", r"(NOT (n IS NULL)) AND (s LIKE 'a\n')"),
-            ("arrayMap((`$k`) -> lcase(`$k`), `tags.key`)", "arrayMap(`$k` -> lower(`$k`), tags.key)"),
+            ("arrayMap((`$k`) -> lcase(`$k`), `tags.key`)", "arrayMap(k -> lower(k), tags.key)"),
+            ("arrayMap((a, b) -> minus(a, b), x, y)", "arrayMap((b, a) -> (b - a), x, y)"),
+            ("arrayMap((a, b) -> minus(b, a), x, y)", "arrayMap((b, a) -> (a - b), x, y)"),
             ("arrayElement(`a`, 1) NOT IN (1, 2)", "(a[1]) NOT IN (1, 2)"),
             ("tupleElement(`new`, 1)", "old.1"),
             ("Merge(currentDatabase(), 'x')", "Merge('db', 'x')"),

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use nitrox_testkit::{Api, Fault, Relay, eventually};
+use nitrox_testkit::{Api, Fault, Kafka, Relay, eventually, unique};
 use serde_json::json;
 
 use super::*;
@@ -20,7 +20,7 @@ fn a_new_rollup_serves_nothing_and_its_writers_wait_until_it_is_full() {
     store_views(&database, 30);
     let api = database.api();
     let relay = Relay::new(0, database.server.port());
-    relay.arm(|request| String::from_utf8_lossy(request).contains("REPLACE PARTITION ID '202401'"), Fault::HoldRequest);
+    relay.arm(|request| String::from_utf8_lossy(request).contains("REPLACE PARTITION ID '202312'"), Fault::HoldReply);
     let mut migration = relay.between(database.command("migrate")).start();
     eventually("one partition of three is in place", || relay.has_sprung());
 
@@ -34,12 +34,16 @@ fn a_new_rollup_serves_nothing_and_its_writers_wait_until_it_is_full() {
         "clickhouse",
         "has paused the table's writers",
     );
-    assert_eq!(database.count("nitrox_dead_letters"), 0);
+    let (kafka, topic) = (Kafka::start(), unique("paused"));
+    kafka.produce(&topic, [&message]);
+    let mut consumer = database.consumer(&kafka, "page_views", &topic).args(["--max-batch-time-ms", "50"]).start();
+    consumer.logged("has paused the table's writers");
 
     relay.release();
     succeeded(migration.wait());
     api.ingest("page_views", [message]);
-    eventually("the rollup serves", || count_and_table(&api) == (json!([[11]]), true));
+    eventually("the rollup serves", || count_and_table(&api) == (json!([[12]]), true));
+    assert_eq!(database.count("nitrox_dead_letters"), 0);
     assert_rollup_equals_source(&database);
 
     // Where no other storage can answer, there is no answer.
