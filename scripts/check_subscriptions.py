@@ -18,7 +18,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewPartitions
 from sentry_kafka_schemas import get_codec
@@ -32,6 +32,7 @@ from processes import Contender, Process
 
 BROKERS = os.environ["DEFAULT_BROKERS"]
 VIEWS, VIEW_RESULTS = "page-views", "page-views-subscription-results"
+VIEW_GROUP = "nitrox-page_views"
 # The delay and the grace period of `page_views`, and some more.
 QUIET_SECONDS = 9
 CONSUMER = "consumer --max-batch-time-ms 50 --storage"
@@ -64,9 +65,12 @@ class World:
 
         scheduler.wait_until(f"say `{text}`", says, interval=0.2)
 
-    def produce(self, topic: str, message: bytes, partition: int = 0) -> None:
+    def produce(
+        self, topic: str, message: bytes, partition: int = 0, producer: Producer | None = None
+    ) -> None:
         # A new producer knows of new partitions.
-        producer = Producer({"bootstrap.servers": BROKERS, "linger.ms": 0})
+        if producer is None:
+            producer = Producer({"bootstrap.servers": BROKERS, "linger.ms": 0})
         producer.produce(topic, message, partition=partition)
         assert producer.flush(60) == 0
 
@@ -128,16 +132,24 @@ class Views:
         request = {"site_id": 1, "query": query, "time_window": 1, "resolution": 1}
         world.call("POST", "/web/page_views/subscriptions", request)
 
-    def produce(self, partition: int = 0) -> int:
+    def produce(self, partition: int = 0, producer: Producer | None = None) -> int:
         """Return the end of the view's window."""
         # A little ahead, so that it is not late however long producing takes.
         when = int(time.time()) + 3
         view = {"site_id": 1, "ts": when, "request": {"path": "/"}, "duration_ms": 1}
-        self.world.produce(
-            VIEWS, json.dumps(view | {"visitor": str(uuid.uuid4())}).encode(), partition
-        )
+        message = json.dumps(view | {"visitor": str(uuid.uuid4())}).encode()
+        self.world.produce(VIEWS, message, partition, producer)
         self.expected[when + 1] += 1
         return when + 1
+
+    def produce_in_transaction(self, partition: int) -> int:
+        """The partition then ends in a marker, past which no consumer commits."""
+        producer = Producer({"bootstrap.servers": BROKERS, "transactional.id": "views"})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        end = self.produce(partition, producer)
+        producer.commit_transaction(60)
+        return end
 
     def latest(self) -> int:
         for payload in payloads(self.results):
@@ -169,18 +181,28 @@ def check_views(world: World, step: Callable[[str], None]) -> None:
         step("a stopped consumer, and a second instance")
         consumer.close()
         world.wait_for_problem(scheduler, "page_views", "no consumer of the group")
-        end, other = views.produce(), second.enter_context(start(VIEW_SCHEDULER))
-        time.sleep(QUIET_SECONDS)
-        assert views.latest() < end
+        stopped, other = time.time(), second.enter_context(start(VIEW_SCHEDULER))
+        time.sleep(QUIET_SECONDS / 2)
+        assert views.latest() < stopped
         other.wait_until("join", lambda: world.members("nitrox-subscriptions.page_views") == 2)
+
+        step("a consumer that is alive and lags")
+        end = views.produce()
+        settings = {"bootstrap.servers": BROKERS, "group.id": VIEW_GROUP}
+        with closing(Consumer(settings | {"enable.auto.commit": "false"})) as idler:
+            idler.subscribe([VIEWS])
+            other.wait_until("be lagged", lambda: idler.poll(0.1) is not None)
+            time.sleep(QUIET_SECONDS)
+            world.wait_for_problem(scheduler, "page_views", "lags by 1 messages on page-views:0")
+            assert views.latest() < stopped
         consumer.enter_context(start(f"{CONSUMER} page_views"))
         views.wait_for(scheduler, end)
 
-        step("four partitions, of which three are silent, and a restart of each instance")
+        step("four partitions, three silent and one with a transaction, and a restart of each instance")
         world.admin.create_partitions([NewPartitions(VIEWS, 4)])[VIEWS].result()
         first.close()
         scheduler = first.enter_context(start(VIEW_SCHEDULER))
-        views.wait_for(scheduler, views.produce(partition=3))
+        views.wait_for(scheduler, views.produce_in_transaction(partition=3))
         second.close()
         views.wait_for(scheduler, time.time())
 

@@ -8,8 +8,8 @@ use clap::{Args, Subcommand};
 
 use crate::Datasets;
 use crate::access::Caller;
-use crate::clickhouse::ClickHouse;
 use crate::clickhouse::embedded::Reach;
+use crate::clusters::Clusters;
 use crate::subscriptions::status::{self, Status};
 use crate::subscriptions::store::Store;
 use crate::subscriptions::transfer;
@@ -37,8 +37,8 @@ enum Action {
 
 impl Subscriptions {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let clickhouse = ClickHouse::new(&self.reach.connection()?);
-        let store = Store(&clickhouse);
+        let clusters = Clusters::new(&self.reach.connection()?)?;
+        let store = Store(clusters.home());
         let text = match self.action.unwrap_or(Action::List) {
             Action::List => match status::list(datasets, store, Caller::Trusted).await? {
                 statuses if statuses.is_empty() => "there are no subscriptions\n".to_owned(),
@@ -50,7 +50,7 @@ impl Subscriptions {
                     std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))
                 };
                 let text = file.map_or_else(|| Ok(io::read_to_string(io::stdin())?), read)?;
-                let (added, known) = transfer::import(datasets, store, &text).await?;
+                let (added, known) = transfer::import(datasets, &clusters, &text).await?;
                 format!("imported {added}; {known} existed already\n")
             }
         };

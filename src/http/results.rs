@@ -72,6 +72,7 @@ async fn send(
         if answers.is_empty() && store.find(id).await?.is_none() {
             return Ok(());
         }
-        tokio::time::sleep(POLL).await;
+        // A scheduler that is catching up could otherwise go once round the ring of results between two reads.
+        tokio::time::sleep(if answers.len() - older > 2 { POLL / 10 } else { POLL }).await;
     }
 }

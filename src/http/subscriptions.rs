@@ -72,7 +72,7 @@ pub(super) async fn delete(
     let is_meant = |record: &Record| record.entity == entity && record.is_visible(api.datasets, caller.reach());
     match store.find(id).await.map_err(unavailable)?.filter(is_meant) {
         Some(mut record) => {
-            record.deleted = true;
+            record.delete();
             store.put(&[record]).await.map_err(unavailable)?;
         }
         None => Target::find(api.datasets, dataset, entity).map(|_| ())?,

@@ -97,7 +97,7 @@ async fn empty(api: &Api, dataset: &str) -> Result<(), ApiError> {
     let store = Store(api.clusters.home());
     let mut records = store.all().await.map_err(unavailable)?;
     records.retain(|record| !record.deleted && dataset.entities.contains(&&*record.entity));
-    records.iter_mut().for_each(|record| record.deleted = true);
+    records.iter_mut().for_each(|record| record.delete());
     store.put(&records).await.map_err(unavailable)?;
     match api.lease() {
         Some(lease) => lease.renew().await.map_err(unavailable),

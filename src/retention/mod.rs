@@ -18,6 +18,7 @@ pub(crate) use self::optimize::{merge_partition, optimize};
 pub(crate) use self::report::report;
 use crate::clusters::OWN_SET;
 use crate::ingest::DEAD_LETTERS;
+use crate::subscriptions::store::RESULTS;
 use crate::{Datasets, Writer};
 
 /// A table that holds rows of its own.
@@ -34,7 +35,7 @@ pub(crate) struct Kept {
 }
 
 impl Kept {
-    /// Those of every storage, and the dead letters.
+    /// Those of every storage, the dead letters, and the results of subscriptions.
     pub(crate) fn all(datasets: &Datasets) -> Vec<Self> {
         let rollups = datasets.catalog.storages.iter().filter(|storage| storage.rollup.is_some());
         let mut all = Self::written_by(&datasets.writers.iter().collect::<Vec<_>>());
@@ -48,7 +49,8 @@ impl Kept {
         let own = |writer: &&Writer| {
             Self::new(writer.storage.name, writer.storage.set, &writer.storage.table, !writer.outlives_ceiling)
         };
-        writers.iter().map(own).chain([Self::new(DEAD_LETTERS.name, OWN_SET, &DEAD_LETTERS, true)]).collect()
+        let copies = [&DEAD_LETTERS, &RESULTS].map(|table| Self::new(table.name, OWN_SET, table, true));
+        writers.iter().map(own).chain(copies).collect()
     }
 
     fn new(name: &'static str, set: &'static str, table: &'static Table<'static>, has_events: bool) -> Self {

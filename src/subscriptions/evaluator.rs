@@ -1,6 +1,6 @@
 //! Answers windows: with one query for each, or one for all that differ only in their tenant.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -47,6 +47,30 @@ pub(super) struct Evaluator {
     pub(super) clusters: Arc<Clusters>,
     pub(super) replaced: Snapshot,
     pub(super) now: i64,
+}
+
+/// Has ClickHouse judge the queries of many subscriptions, with one statement for those that could share one.
+pub(super) struct Trials<'a> {
+    catalog: &'a Catalog<'static>,
+    clusters: &'a Clusters,
+    now: i64,
+    tried: HashSet<String>,
+}
+
+impl<'a> Trials<'a> {
+    pub(super) fn new(catalog: &'a Catalog<'static>, clusters: &'a Clusters) -> Self {
+        Self { catalog, clusters, now: runtime::now(), tried: HashSet::new() }
+    }
+
+    pub(super) async fn run(&mut self, definition: &Definition) -> Result<(), Failure> {
+        let (run, context) = (definition.run(self.now), || definition.context(self.now, Flags::default()));
+        let blank = run.blank(self.catalog, context()).transpose();
+        let plan = blank.unwrap_or_else(|| run.alone(self.catalog, context())).map_err(Failure::Planning)?;
+        if self.tried.insert(plan.sql.clone()) {
+            fetch(self.catalog, self.clusters, definition, &plan.sql, &plan).await?;
+        }
+        Ok(())
+    }
 }
 
 /// The text of an object with `data` and `meta`, for the window that ends at `end`.
@@ -124,8 +148,8 @@ impl Evaluator {
         evaluate_alone(self.catalog, &self.clusters, &task.definition, task.end, self.replaced.flags()).await
     }
 
-    /// The result of each task, in order.
-    pub(super) async fn together(&self, blank: &str, tasks: &[Task]) -> Result<Vec<String>, Failure> {
+    /// The result of each task, in order. One that might differ from the task's own is left out.
+    pub(super) async fn together(&self, blank: &str, tasks: &[Task]) -> Result<Vec<Option<String>>, Failure> {
         let Some(first) = tasks.first() else { return Ok(Vec::new()) };
         let tenants: Vec<_> = tasks.iter().map(|task| &task.definition.tenant[..]).collect();
         let plan = first.definition.run(first.end).together(self.catalog, self.context(first), &tenants);
@@ -134,12 +158,14 @@ impl Evaluator {
         // This also fails where the query is valid only because the tenant has joined its `BY`.
         let fetch = |sql| fetch(self.catalog, &self.clusters, &first.definition, sql, &plan);
         let empty = fetch(blank).await?.remove(&Vec::new()).unwrap_or_default();
-        let results = fetch(&plan.sql).await?;
-        if let Some(stranger) = results.keys().find(|tenant| !tenants.contains(&&tenant[..])) {
-            let error = clickhouse::Error::unreadable(&format!("no subscription spells its tenant {stranger:?}"));
-            return Err(Failure::ClickHouse(error));
+        let mut results: HashMap<_, _> = tenants.iter().map(|tenant| (tenant.to_vec(), Some(empty.clone()))).collect();
+        for (mut tenant, rows) in fetch(&plan.sql).await? {
+            let is_exact = tenant.pop().is_some_and(|proof| proof == "1");
+            let stranger = || clickhouse::Error::unreadable(&format!("no subscription spells its tenant {tenant:?}"));
+            let result = results.get_mut(&tenant).ok_or_else(|| Failure::ClickHouse(stranger()))?;
+            *result = result.take().filter(|_| is_exact).map(|_| rows);
         }
-        Ok(tenants.iter().map(|tenant| results.get(*tenant).unwrap_or(&empty).clone()).collect())
+        Ok(tenants.iter().map(|tenant| results[*tenant].clone()).collect())
     }
 
     fn context<'a>(&'a self, task: &'a Task) -> Context<'a> {

@@ -34,6 +34,7 @@ use crate::{Datasets, chore};
 
 /// How often changes are looked for, in ClickHouse and in Kafka.
 pub(crate) const POLL: Duration = Duration::from_secs(1);
+const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Subscriptions")]
@@ -50,7 +51,7 @@ pub(crate) struct Options {
     subscriptions_per_query: u16,
 }
 
-/// Starts a scheduler for each target, and the task that tells them of changes.
+/// Starts a scheduler for each target, and the task that tells them of changes and sweeps up after deletions.
 pub(crate) fn spawn(
     tasks: &mut JoinSet<Result<()>>,
     datasets: &'static Datasets,
@@ -70,7 +71,10 @@ pub(crate) fn spawn(
     let (clickhouse, stop) = (clusters.home().clone(), stop.clone());
     tasks.spawn(async move {
         let read = || async { Store(&clickhouse).versions().await.map(|read| drop(versions.send_replace(read))) };
-        chore::repeat("reading the subscriptions", POLL, &stop, read).await;
+        tokio::join!(
+            chore::repeat("reading the subscriptions", POLL, &stop, read),
+            chore::repeat("sweeping up deleted subscriptions", SWEEP_EVERY, &stop, || Store(&clickhouse).sweep()),
+        );
         Ok(())
     });
 }

@@ -27,8 +27,8 @@ const MOST_BYTES: usize = 8 << 20;
 /// A result, or why there is none.
 pub(super) type Outcome = (Task, Result<String, String>);
 
-/// A job's outcomes, or its tasks to be run alone.
-type Ending = Result<Vec<Outcome>, Vec<Task>>;
+/// A job's outcomes with the tasks that it could not answer exactly, or those of a failed group. Both then run alone.
+type Ending = Result<(Vec<Outcome>, Vec<Task>), Vec<Task>>;
 
 pub(super) struct Pool {
     usual: Lane,
@@ -81,7 +81,8 @@ impl Pool {
                 () = tokio::time::sleep_until(deadline) => break,
             };
             match ended.unwrap_or_else(|error| panic::resume_unwind(error.into_panic())) {
-                (_, Ok(ended)) => {
+                (evaluator, Ok((ended, inexact))) => {
+                    self.usual.add_alone(&evaluator, inexact);
                     deadline = deadline.min(Instant::now() + LINGER);
                     for (task, result) in ended {
                         self.ids.remove(&task.id);
@@ -91,7 +92,7 @@ impl Pool {
                 }
                 (evaluator, Err(tasks)) => {
                     FAILED_GROUPS.add(&[], 1);
-                    self.suspect.waiting.extend(tasks.into_iter().map(|task| (evaluator.clone(), Job::Alone(task))));
+                    self.suspect.add_alone(&evaluator, tasks);
                 }
             }
         }
@@ -100,6 +101,10 @@ impl Pool {
 }
 
 impl Lane {
+    fn add_alone(&mut self, evaluator: &Arc<Evaluator>, tasks: Vec<Task>) {
+        self.waiting.extend(tasks.into_iter().map(|task| (evaluator.clone(), Job::Alone(task))));
+    }
+
     fn fill(&mut self) {
         while self.running.len() < self.width
             && let Some((evaluator, job)) = self.waiting.pop_front()
@@ -116,10 +121,19 @@ async fn run(evaluator: &Evaluator, job: Job) -> Ending {
     match job {
         Job::Alone(task) => {
             let result = evaluator.alone(&task).await.map_err(|failure| failure.to_string());
-            Ok(vec![(task, result)])
+            Ok((vec![(task, result)], Vec::new()))
         }
         Job::Together(blank, tasks) => match evaluator.together(&blank, &tasks).await {
-            Ok(results) => Ok(tasks.into_iter().zip(results.into_iter().map(Ok)).collect()),
+            Ok(results) => {
+                let (mut answered, mut inexact) = (Vec::new(), Vec::new());
+                for (task, result) in tasks.into_iter().zip(results) {
+                    match result {
+                        Some(result) => answered.push((task, Ok(result))),
+                        None => inexact.push(task),
+                    }
+                }
+                Ok((answered, inexact))
+            }
             Err(_) => Err(tasks),
         },
     }

@@ -66,6 +66,8 @@ pub(super) struct Scheduler {
     pool: Pool,
     unsaved: Unsaved,
     heartbeat: Option<Heartbeat>,
+    /// Whether the last step failed.
+    is_failing: bool,
 }
 
 impl Scheduler {
@@ -91,22 +93,28 @@ impl Scheduler {
             loaded: None,
             unsaved: Unsaved::default(),
             heartbeat: None,
+            is_failing: false,
         }
     }
 
     pub(super) async fn run(mut self, versions: watch::Receiver<Versions>) -> Result<()> {
-        let (entity, mut is_failing) = (self.target.entity.name, false);
+        let entity = self.target.entity.name;
         while !self.stop.is_requested() {
             let version = versions.borrow().get(entity).copied();
             let outcome = self.step(version).await;
             match &outcome {
-                Err(error) if !is_failing => {
+                Err(error) if !self.is_failing => {
                     warn!(entity, "scheduling failed, and will be tried until it works: {error}")
                 }
-                Ok(_) if is_failing => info!(entity, "scheduling works again"),
+                Ok(_) if self.is_failing => info!(entity, "scheduling works again"),
                 _ => {}
             }
-            is_failing = outcome.is_err();
+            self.is_failing = outcome.is_err();
+            if let Err(error) = &outcome {
+                let leads = self.heartbeat.as_ref().is_some_and(|last| last.leads);
+                // If this fails too, the status comes to say that no scheduler runs.
+                let _ = self.beat(leads, &Progress::held(format!("its scheduler fails: {error}"))).await;
+            }
             if !outcome.unwrap_or(false) {
                 self.stop.sleep(POLL).await;
             }
@@ -134,7 +142,9 @@ impl Scheduler {
             self.loaded = None;
             self.load(version).await?;
         }
-        self.beat(standing != Standing::Standby, &progress).await?;
+        if !self.is_failing {
+            self.beat(standing != Standing::Standby, &progress).await?;
+        }
         if standing == Standing::Standby {
             return Ok(false);
         }

@@ -17,6 +17,7 @@ use crate::{Datasets, runtime};
 
 /// How many results of each subscription are kept.
 const RESULTS_KEPT: i64 = 60;
+const IDS_PER_DELETE: usize = 2000;
 
 const fn table(
     name: &'static str,
@@ -57,8 +58,8 @@ const STATES: Table<'static> = Table {
     )
 };
 
-/// A ring of slots for each subscription. Those of a deleted one expire.
-const RESULTS: Table<'static> = Table {
+/// A ring of slots for each subscription.
+pub(crate) static RESULTS: Table<'static> = Table {
     ttl: Some(Expr::Call(&Call {
         name: "addDays",
         parameters: None,
@@ -153,6 +154,11 @@ impl Record {
         serde_json::from_str(&self.request).unwrap_or_default()
     }
 
+    /// Its id stays, so that a hand-over from Snuba does not bring it back, and one to Snuba deletes it there.
+    pub(crate) fn delete(&mut self) {
+        (self.deleted, self.request) = (true, String::new());
+    }
+
     /// To any other caller, it does not exist.
     pub(crate) fn is_visible(&self, datasets: &Datasets, reach: &Reach) -> bool {
         let is_within = |definition: Definition| definition.check_within(datasets.catalog, reach).is_ok();
@@ -219,6 +225,21 @@ impl Store<'_> {
         }
         self.insert(&RESULTS, answers).await?;
         self.insert(&STATES, &states.iter().map(|(id, state)| Row { id, state }).collect::<Vec<_>>()).await
+    }
+
+    /// Deletes the states and the results of deleted subscriptions.
+    pub(super) async fn sweep(self) -> Result<(), Error> {
+        for table in [&STATES, &RESULTS] {
+            let mut sql = Printer::new("SELECT DISTINCT id FROM ");
+            sql.name(table.name).sql(" WHERE id IN (SELECT id FROM ").name(SUBSCRIPTIONS.name);
+            let ids: Vec<(String,)> = self.0.rows(&sql.sql(" FINAL WHERE deleted)").finish()).await?;
+            for ids in ids.chunks(IDS_PER_DELETE) {
+                let mut sql = Printer::new("DELETE FROM ");
+                sql.name(table.name).list(" WHERE id IN (", ", ", ids, |sql, (id,)| sql.string(id)).sql(")");
+                self.0.execute_long(&sql.finish(), &[]).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Oldest first.

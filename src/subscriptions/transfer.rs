@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::definition::iso;
+use super::evaluator::Trials;
 use super::store::{Record, Store};
 use super::{Definition, Target};
+use crate::clusters::Clusters;
 use crate::{Datasets, runtime};
 
 #[derive(Serialize, Deserialize)]
@@ -35,15 +37,25 @@ pub(crate) async fn export(store: Store<'_>) -> Result<String> {
 }
 
 /// Stores nothing if any line is invalid. Returns how many were new, and how many had a known id.
-pub(crate) async fn import(datasets: &Datasets, store: Store<'_>, text: &str) -> Result<(usize, usize)> {
+pub(crate) async fn import(datasets: &Datasets, clusters: &Clusters, text: &str) -> Result<(usize, usize)> {
+    let (store, mut trials) = (Store(clusters.home()), Trials::new(datasets.catalog, clusters));
+    let mut known: HashSet<_> = store.list(None).await?.into_iter().map(|(record, _)| record.id).collect();
+    let (mut records, mut existed) = (Vec::new(), 0);
     let lines = text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    let records = lines.map(|(line, number)| read(datasets, line).with_context(|| format!("line {number}")));
-    let mut records = records.collect::<Result<Vec<_>>>()?;
-    let (count, listed) = (records.len(), store.list(None).await?);
-    let mut known: HashSet<_> = listed.into_iter().map(|(record, _)| record.id).collect();
-    records.retain(|record| known.insert(record.id.clone()));
+    for (line, number) in lines {
+        let record = read(datasets, line).with_context(|| format!("line {number}"))?;
+        if !known.insert(record.id.clone()) {
+            existed += 1;
+            continue;
+        }
+        let definition = record.definition(datasets).map_err(|invalid| anyhow!(invalid.message))?;
+        trials.run(&definition).await.map_err(|failure| anyhow!("line {number}: {failure}"))?;
+        records.push(record);
+    }
+    // One that takes a deleted one's id must not get its place, or show its results.
+    store.sweep().await?;
     store.put(&records).await?;
-    Ok((records.len(), count - records.len()))
+    Ok((records.len(), existed))
 }
 
 fn read(datasets: &Datasets, line: &str) -> Result<Record> {

@@ -7,6 +7,9 @@ use crate::ingest::kafka::Sighting;
 
 /// A partition this far behind, beyond its grace period, is worth explaining.
 const SLACK: i64 = 10;
+/// Silence that went unwatched for longer than this starts again. After an outage of Kafka or of the consumer,
+/// producers may have a backlog to send. A shorter gap is what a rebalance takes.
+const LONGEST_GAP: i64 = 10;
 /// The time of a partition of which nothing is known.
 const NEVER: i64 = 0;
 
@@ -41,11 +44,45 @@ pub(super) struct Watermark {
 struct Clock {
     passed: i64,
     heard: i64,
-    /// The earliest time still to come that a message has had. It counts once it has come, so a producer's
-    /// fast clock neither stalls time nor carries it on.
-    ahead: Option<i64>,
-    /// The partition's end, and since when a live consumer has been there.
-    quiet: Option<(i64, i64)>,
+    /// The last time that a message had.
+    told: Option<i64>,
+    /// A time still to come is that of a fast clock, and is never believed. In its place, this has the
+    /// partition's end and the present, which counts once the consumer has reached that end.
+    awaited: Option<(i64, i64)>,
+    quiet: Option<Quiet>,
+}
+
+/// A live consumer was at the partition's `end` from `since` to `until`.
+#[derive(Clone, Copy)]
+struct Quiet {
+    end: i64,
+    since: i64,
+    until: i64,
+}
+
+impl Clock {
+    fn hear(&mut self, now: i64, seen: &Sighting) {
+        let before = std::mem::replace(&mut self.told, seen.time);
+        match seen.time.filter(|time| Some(*time) != before) {
+            Some(time) if time <= now => self.heard = self.heard.max(time),
+            Some(_) => self.awaited = self.awaited.or(Some((seen.end, now))),
+            None => {}
+        }
+        if let Some((_, time)) = self.awaited.take_if(|(end, _)| seen.end - seen.unread >= *end) {
+            self.heard = self.heard.max(time);
+        }
+    }
+
+    /// For how long a live consumer has been at the end, if one is there now.
+    fn silence(&mut self, now: i64, seen: &Sighting) -> Option<i64> {
+        if !seen.has_consumer || seen.unread > 0 {
+            return None;
+        }
+        let unbroken = self.quiet.filter(|quiet| quiet.end == seen.end && now - quiet.until <= LONGEST_GAP);
+        let since = unbroken.map_or(now, |quiet| quiet.since);
+        self.quiet = Some(Quiet { end: seen.end, since, until: now });
+        Some(now - since)
+    }
 }
 
 impl Watermark {
@@ -59,15 +96,8 @@ impl Watermark {
         let mut slowest = None;
         for seen in sightings {
             let clock = self.partitions.entry(seen.partition.clone()).or_default();
-            let since = clock.quiet.filter(|(end, _)| *end == seen.end).map_or(now, |(_, since)| since);
-            clock.quiet = (seen.has_consumer && seen.unread == 0).then_some((seen.end, since));
-            for time in [clock.ahead.take(), seen.time].into_iter().flatten() {
-                match time <= now {
-                    true => clock.heard = clock.heard.max(time),
-                    false => clock.ahead = Some(clock.ahead.map_or(time, |ahead| ahead.min(time))),
-                }
-            }
-            let is_silent = clock.quiet.is_some() && now - since >= self.grace;
+            clock.hear(now, seen);
+            let is_silent = clock.silence(now, seen).is_some_and(|seconds| seconds >= self.grace);
             clock.passed = clock.passed.max(if is_silent { now } else { clock.heard });
 
             progress.heard = progress.heard.min(clock.heard);
@@ -105,6 +135,8 @@ impl Watermark {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::RangeInclusive;
+
     use super::*;
 
     fn seen(number: u8, end: i64, time: Option<i64>) -> Sighting {
@@ -115,20 +147,43 @@ mod tests {
         Watermark::new("g".to_owned(), 60)
     }
 
+    /// Looks in each of these seconds, and returns the time that has passed by the last.
+    fn watch(watermark: &mut Watermark, seconds: RangeInclusive<i64>, sighting: &Sighting) -> i64 {
+        seconds.fold(NEVER, |_, now| watermark.advance(now, std::slice::from_ref(sighting)).passed)
+    }
+
     #[test]
     fn a_quiet_partition_holds_time_for_its_grace_period_only() {
         let mut watermark = watermark();
         let mut at = |now| watermark.advance(now, &[seen(0, now, Some(now - 1)), seen(1, 5, Some(990))]);
-        assert_eq!([1000, 1059].map(|now| at(now).passed), [990, 990]);
+        assert!((1000..1060).all(|now| at(now).passed == 990));
         assert_eq!(at(1060), Progress { passed: 1059, heard: 990, hold: None });
     }
 
     #[test]
     fn a_message_starts_the_grace_period_again_and_never_turns_time_back() {
         let mut watermark = watermark();
-        let passed = [(1000, 1), (1060, 1), (1061, 2), (1120, 2), (1121, 2)]
-            .map(|(now, end)| watermark.advance(now, &[seen(0, end, Some(500))]).passed);
-        assert_eq!(passed, [500, 1060, 1060, 1060, 1121]);
+        let passed = [(1000..=1059, 1), (1060..=1060, 1), (1061..=1120, 2), (1121..=1121, 2)]
+            .map(|(seconds, end)| watch(&mut watermark, seconds, &seen(0, end, Some(500))));
+        assert_eq!(passed, [500, 1060, 1060, 1121]);
+    }
+
+    #[test]
+    fn silence_lasts_through_a_rebalance_and_not_through_an_outage() {
+        let (mut watermark, quiet) = (watermark(), seen(0, 1, Some(500)));
+        watch(&mut watermark, 1000..=1055, &quiet);
+        assert_eq!(watch(&mut watermark, 1056..=1061, &Sighting { has_consumer: false, ..quiet.clone() }), 500);
+        assert_eq!(watch(&mut watermark, 1062..=1062, &quiet), 1062);
+        // Kafka did not answer in between.
+        assert_eq!(watch(&mut watermark, 1600..=1659, &quiet), 1062);
+        assert_eq!(watch(&mut watermark, 1660..=1660, &quiet), 1660);
+    }
+
+    #[test]
+    fn a_fast_clock_does_not_carry_time_past_a_lagging_or_stopped_consumer() {
+        let (mut watermark, fast) = (watermark(), seen(0, 9, Some(1600)));
+        assert_eq!(watch(&mut watermark, 1000..=1700, &Sighting { unread: 3, ..fast.clone() }), NEVER);
+        assert_eq!(watch(&mut watermark, 1701..=1800, &Sighting { has_consumer: false, ..fast }), 1000);
     }
 
     #[test]
@@ -140,17 +195,18 @@ mod tests {
             (Sighting { has_consumer: false, has_commit: false, ..stored }, "the wrong one to follow"),
         ] {
             let mut watermark = watermark();
-            let [_, progress] = [1000, 2000].map(|now| watermark.advance(now, std::slice::from_ref(&sighting)));
+            watch(&mut watermark, 1000..=1999, &sighting);
+            let progress = watermark.advance(2000, &[sighting]);
             assert_eq!(progress.passed, 990);
             assert!(progress.hold.unwrap().contains(reason));
         }
     }
 
     #[test]
-    fn a_new_partition_is_waited_for_and_a_time_counts_once_it_has_come() {
+    fn a_new_partition_is_waited_for() {
         let mut watermark = watermark();
         assert_eq!(watermark.advance(1000, &[seen(0, 1, Some(999))]).passed, 999);
-        assert_eq!(watermark.advance(1001, &[seen(0, 2, Some(1000)), seen(1, 1, Some(1030))]).passed, NEVER);
-        assert_eq!(watermark.advance(1031, &[seen(0, 3, Some(1031)), seen(1, 2, Some(1060))]).passed, 1030);
+        assert_eq!(watermark.advance(1001, &[seen(0, 2, Some(1000)), seen(1, 0, None)]).passed, NEVER);
+        assert_eq!(watermark.advance(1002, &[seen(0, 3, Some(1002)), seen(1, 1, Some(1001))]).passed, 1001);
     }
 }

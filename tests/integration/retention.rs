@@ -32,12 +32,15 @@ fn the_ceiling_deletes_old_events_and_dead_letters_and_spares_the_rest() {
     api.ingest("page_views", [6, 9, 40].map(view));
     api.ingest("llm_proxy_cost_raw", [json!({ "timestamp": days_ago(40) })]);
     database.execute(&format!("INSERT INTO nitrox_dead_letters (time) VALUES ({}), ({})", days_ago(9), days_ago(6)));
+    let results = format!("('old', {}), ('new', {})", days_ago(9), days_ago(6));
+    database.execute(&format!("INSERT INTO nitrox_subscription_results (id, stored) VALUES {results}"));
 
     let kafka = Kafka::start();
     let serve = database.command("serve").args(["--bind", "127.0.0.1:0", "--datasets", "web", "outcomes"]);
     let mut serve = serve.env("DEFAULT_BROKERS", kafka.brokers()).env("SENTRY_EVENT_RETENTION_DAYS", "7").start();
     assert!(serve.logged("past the retention ceiling").contains("rows=2"));
     eventually("the old dead letter is gone", || database.count("nitrox_dead_letters") == 1);
+    eventually("the old result is gone", || database.count("nitrox_subscription_results") == 1);
     assert_eq!(database.rows("SELECT duration_ms FROM page_views_local"), json!([[6]]));
     assert_eq!([database.count("page_views_hourly_local"), database.count("llm_proxy_cost_raw_local")], [3, 1]);
 

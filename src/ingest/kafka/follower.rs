@@ -2,12 +2,12 @@
 //! It asks only the brokers, so the group may be in any process, or be Snuba's.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Buf;
 use nitrox_language::time;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::KafkaResult;
+use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::message::Headers;
 use rdkafka::{Message, Offset, TopicPartitionList};
 use serde::Deserialize;
@@ -18,6 +18,8 @@ use super::{Options, Subscription};
 
 /// How many of the commit log's entries are read at the start, to find each partition's latest.
 const LOOK_BACK: i64 = 1000;
+/// When a consumer has rested short of the end for this long, what lies between is looked at.
+const REST: Duration = Duration::from_secs(3);
 
 /// One partition, as the followed group has it.
 #[derive(Clone, Debug)]
@@ -42,6 +44,15 @@ pub(crate) struct Follower {
     log_partitions: usize,
     /// By partition: an offset, and the time of what was stored before it.
     times: BTreeMap<String, (i64, i64)>,
+    tails: BTreeMap<Partition, Tail>,
+}
+
+/// The offsets between a commit and the end. They may hold only a transaction's markers, which no consumer
+/// is given, and so none commits.
+struct Tail {
+    offsets: (i64, i64),
+    since: Instant,
+    is_empty: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -57,12 +68,14 @@ impl Follower {
         config.set("auto.offset.reset", "earliest").set("queued.max.messages.kbytes", "1024");
         let log = followed.commit_log.as_ref().map(|_| config.create_with_context(Quiet)).transpose()?;
         offsets::read_singly(&mut config);
+        config.set("enable.partition.eof", "true");
         Ok(Self {
             client: config.create_with_context(Quiet)?,
             log,
             followed,
             log_partitions: 0,
             times: BTreeMap::new(),
+            tails: BTreeMap::new(),
         })
     }
 
@@ -94,16 +107,34 @@ impl Follower {
                 let time = offsets::timestamp(&self.client, &partition, position - 1)?;
                 self.times.extend(time.map(|time| (name.clone(), (position, time))));
             }
+            let has_consumer = assigned.contains(&partition);
+            let is_at_end = position >= end || has_consumer && self.is_tail_empty(&partition, position, end)?;
             sightings.push(Sighting {
-                has_consumer: assigned.contains(&partition),
+                has_consumer,
                 has_commit: commit.is_some(),
                 end,
-                unread: (end - position).max(0),
+                unread: if is_at_end { 0 } else { end - position },
                 time: self.times.get(&name).map(|(_, time)| *time),
                 partition: name,
             });
         }
         Ok(sightings)
+    }
+
+    fn is_tail_empty(&mut self, partition: &Partition, position: i64, end: i64) -> KafkaResult<bool> {
+        let fresh = || Tail { offsets: (position, end), since: Instant::now(), is_empty: None };
+        let tail = self.tails.entry(partition.clone()).or_insert_with(fresh);
+        if tail.offsets != (position, end) {
+            *tail = fresh();
+        }
+        if tail.is_empty.is_none() && tail.since.elapsed() >= REST {
+            tail.is_empty = match offsets::first(&self.client, partition, position)? {
+                Some(Ok(_)) => Some(false),
+                Some(Err(KafkaError::PartitionEOF(_))) => Some(true),
+                _ => None,
+            };
+        }
+        Ok(tail.is_empty == Some(true))
     }
 
     fn partitions(&self, topic: &str) -> KafkaResult<Vec<Partition>> {
@@ -142,7 +173,9 @@ impl Follower {
 fn read_entry(message: &impl Message, suffix: &str) -> Option<(String, (i64, i64))> {
     let partition = str::from_utf8(message.key()?).ok()?.strip_suffix(suffix)?.to_owned();
     if let Ok(entry) = serde_json::from_slice::<LogEntry>(message.payload()?) {
-        return Some((partition, (entry.offset, entry.received_p99.unwrap_or(entry.orig_message_ts) as i64)));
+        // No message was received after it reached Kafka, whatever it says.
+        let time = entry.received_p99.map_or(entry.orig_message_ts, |received| received.min(entry.orig_message_ts));
+        return Some((partition, (entry.offset, time as i64)));
     }
     let header = message.headers()?.iter().find(|header| header.key == "orig_message_ts")?;
     let time = time::parse_seconds(str::from_utf8(header.value?).ok()?)?;
@@ -180,6 +213,7 @@ mod tests {
         for (value, time) in [
             (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": 10.5}"#, 10),
             (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": null}"#, 20),
+            (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": 900.5}"#, 20),
             ("5", 30),
         ] {
             assert_eq!(read("t:0:g", value), Some(("t:0".to_owned(), (5, time))));

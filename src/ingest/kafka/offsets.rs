@@ -7,7 +7,7 @@ use std::time::Instant;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaResult;
 use rdkafka::topic_partition_list::TopicPartitionListElem;
-use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, Message, Offset, Timestamp, TopicPartitionList};
 use serde::{Deserialize, Serialize};
 
 use super::client::TIMEOUT;
@@ -73,13 +73,22 @@ pub(super) fn timestamp(
     partition: &Partition,
     offset: i64,
 ) -> KafkaResult<Option<i64>> {
+    Ok(first(client, partition, offset)?.and_then(|polled| polled.ok()?.to_millis()).map(|millis| millis / 1000))
+}
+
+/// What reading from `offset` gives first, unless it gives nothing in time.
+pub(super) fn first(
+    client: &BaseConsumer<impl ConsumerContext>,
+    partition: &Partition,
+    offset: i64,
+) -> KafkaResult<Option<KafkaResult<Timestamp>>> {
     client.assign(&list_of(&Positions::from([(partition.clone(), offset)]), "")?)?;
     let (started, mut polled) = (Instant::now(), None);
     while polled.is_none() && started.elapsed() < TIMEOUT {
-        polled = client.poll(TIMEOUT).map(|message| message.ok()?.timestamp().to_millis());
+        polled = client.poll(TIMEOUT).map(|polled| polled.map(|message| message.timestamp()));
     }
     client.unassign()?;
-    Ok(polled.flatten().map(|millis| millis / 1000))
+    Ok(polled)
 }
 
 pub(super) fn list_of(positions: &Positions, metadata: &str) -> KafkaResult<TopicPartitionList> {

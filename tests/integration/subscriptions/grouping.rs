@@ -138,6 +138,27 @@ fn subscriptions_that_share_a_query_get_what_they_would_alone() {
             lines.push(line(parts.dataset, parts.entity, lines.len(), request, end));
         }
     }
+    // The order in which rows are read decides each of these, for the tenants that have enough rows.
+    for select in [
+        "sum(divide(duration_ms, 7)) AS a",
+        "avg(divide(duration_ms, 7)) AS a, count() AS b",
+        "sum(multiply(duration_ms, 1234567890123457.0)) AS a",
+        "quantile(0.5)(cityHash64(duration_ms, arrayJoin(range(100)))) AS a",
+        "toString(max(divide(modulo(duration_ms, 3), modulo(duration_ms, 3)))) AS a",
+        "any(path) AS a",
+        "count() AS a BY path LIMIT 1 TOTALS true",
+    ] {
+        for tenant in TENANTS {
+            let query = format!("MATCH (page_views) SELECT {select}");
+            let request = json!({ "site_id": tenant, "query": query, "time_window": 3600, "resolution": DAY });
+            let range =
+                format!("timestamp >= toDateTime('{}') AND timestamp < toDateTime('{}')", iso(end - 3600), iso(end));
+            let (head, tail) = query.split_at(query.find(" LIMIT").unwrap_or(query.len()));
+            let order = if tail.is_empty() { "" } else { "ORDER BY path ASC" };
+            alone.push(("web", format!("{head} WHERE site_id = {tenant} AND {range} {order}{tail}")));
+            lines.push(line("web", "page_views", lines.len(), request, end));
+        }
+    }
     let join = "MATCH (e: events) -[attributes]-> (g: group_attributes) SELECT count() AS n";
     let request = json!({ "project_id": 2, "query": join, "time_window": 600, "resolution": DAY });
     let range = format!("e.timestamp >= toDateTime('{}') AND e.timestamp < toDateTime('{}')", iso(end - 600), iso(end));
@@ -156,7 +177,9 @@ fn subscriptions_that_share_a_query_get_what_they_would_alone() {
             dev.api.post(&format!("/{dataset}/snql"), json!({ "query": query, "consistent": true }).to_string());
         let answer = answer.expect(200).json();
         let result: Value = serde_json::from_str(results[&*id(number)]).unwrap();
-        assert_eq!(result, json!({ "data": answer["data"], "meta": answer["meta"] }), "seed {seed}: {query}");
+        for part in ["data", "meta", "totals"] {
+            assert_eq!(result[part], answer[part], "seed {seed}: {query}");
+        }
     }
 
     assert!(!dev.api.get("/metrics").text().contains("failed_groups"), "{}", dev.api.process.log());

@@ -104,9 +104,22 @@ fn one_that_fails_is_stale_or_no_longer_fits_says_so_and_affects_no_other() {
     let exported = dev.command(&["export"]).stdout;
     let lines: Vec<Value> = exported.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(dev.import(lines.clone()).stderr.contains("line 6: `query`"));
+    let refused = dev.import([line(11, views(1, "SELECT sum(path)", 600), start)]).stderr;
+    assert!(refused.contains("line 1: its query fails") && refused.contains("Illegal type"), "{refused}");
     unsubscribe(api, "web/page_views", &id(2));
     assert_eq!(dev.import(lines[..5].to_vec()).stdout, "imported 1; 4 existed already\n");
     assert_eq!(status(api, &id(2))["request"], lines[1]["request"]);
+
+    // Nothing is left of a deleted one for another tenant's that takes its id.
+    unsubscribe(api, "web/page_views", &id(3));
+    dev.import([line(3, views(4, "SELECT sum(intDiv(6, duration_ms)) AS n", 600), start)]);
+    assert_eq!(first(3), 2);
+
+    dev.sql("RENAME TABLE nitrox_replacement_flags TO elsewhere");
+    dev.import([line(12, views(1, "SELECT count()", 600), start)]);
+    status_once(api, &id(12), says("its scheduler fails"));
+    dev.sql("RENAME TABLE elsewhere TO nitrox_replacement_flags");
+    status_once(api, &id(12), |status| status["problem"].is_null() && !status["last_result"].is_null());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A subscription's query, which names no time range and need name no tenant. Both are added to its
 //! tree, after aliases are gone and before any other stage.
 
+mod exact;
 mod rules;
 mod together;
 
@@ -39,7 +40,7 @@ impl Run<'_> {
     }
 
     /// One statement for all of `tenants`, whose runs have this one's [`Run::blank`]. Each row ends
-    /// with its tenant's values.
+    /// with its tenant's values, and then with `1` if it is surely what the tenant would get alone, or else `0`.
     pub fn together(&self, catalog: &Catalog<'_>, context: Context<'_>, tenants: &[&[String]]) -> Result<Plan> {
         let planned = self.with_select(catalog, context, |arena, select, own| {
             let columns = Plan::whole(&select).columns;

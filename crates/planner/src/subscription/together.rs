@@ -3,10 +3,8 @@
 use nitrox_language::functions::{self, Kind};
 use nitrox_language::{Arena, Clauses, Expr, LimitBy, Output};
 
+use super::exact;
 use crate::physical::Select;
-
-/// The starts of the names of aggregates that do not pick among rows by the order in which they are read.
-const ORDERLESS: [&str; 8] = ["count", "sum", "avg", "min", "max", "uniq", "quantile", "median"];
 
 /// Each tenant column, with its value.
 type Tenant<'t, 'a> = &'t [(&'a str, Expr<'a>)];
@@ -32,7 +30,8 @@ pub(super) fn widen<'a>(
 
     let mut select = exchange(select, own, &conditions)?;
     let (_, clauses) = select.table_mut()?;
-    clauses.select.extend(keys.iter().map(|key| Output { name: "", expr: arena.call("toString", &[*key]) }));
+    let added = keys.iter().copied().chain([exact::proof(arena, clauses)]);
+    clauses.select.extend(added.map(|expr| Output { name: "", expr: arena.call("toString", &[expr]) }));
     clauses.group_by.extend(&keys);
     clauses.limit_by = clauses.limit.take().map(|limit| LimitBy { limit, keys });
     Some(select)
@@ -49,11 +48,10 @@ fn exchange<'a>(mut select: Select<'a>, own: Tenant<'_, 'a>, conditions: &[Expr<
 }
 
 fn splits_by_tenant(clauses: &Clauses<'_>) -> bool {
-    let is_orderless = |name: &str| {
-        ORDERLESS.iter().any(|start| name.starts_with(start)) && !name.contains("Arg") && !name.ends_with("_by")
-    };
     let is_chancy = |node| match node {
-        Expr::Call(call) if functions::is(node, Kind::Aggregate) => !is_orderless(call.name),
+        Expr::Call(call) if functions::is(node, Kind::Aggregate) => !exact::is_provable(call),
+        // Nothing orders the rows that it makes of one group.
+        Expr::Call(call) if call.name == "arrayJoin" => functions::aggregates(node),
         _ => functions::is(node, Kind::PerRow),
     };
     (!clauses.group_by.is_empty() || clauses.outputs().any(functions::aggregates))
