@@ -186,15 +186,16 @@ def check_views(world: World, step: Callable[[str], None]) -> None:
         assert views.latest() < stopped
         other.wait_until("join", lambda: world.members("nitrox-subscriptions.page_views") == 2)
 
-        step("a consumer that is alive and lags")
-        end = views.produce()
+        step("a live consumer that lags: by a message that gives no row, and then by a view")
+        world.produce(VIEWS, b"{}")
         settings = {"bootstrap.servers": BROKERS, "group.id": VIEW_GROUP}
         with closing(Consumer(settings | {"enable.auto.commit": "false"})) as idler:
             idler.subscribe([VIEWS])
-            other.wait_until("be lagged", lambda: idler.poll(0.1) is not None)
-            time.sleep(QUIET_SECONDS)
-            world.wait_for_problem(scheduler, "page_views", "lags by 1 messages on page-views:0")
-            assert views.latest() < stopped
+            other.wait_until("have a consumer", lambda: idler.poll(0.1) is not None)
+            views.wait_for(scheduler, stopped + 1)
+            end = views.produce()
+            world.wait_for_problem(scheduler, "page_views", "lags by 2 messages on page-views:0")
+            assert views.latest() < end
         consumer.enter_context(start(f"{CONSUMER} page_views"))
         views.wait_for(scheduler, end)
 

@@ -2,24 +2,23 @@
 //! It asks only the brokers, so the group may be in any process, or be Snuba's.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Buf;
 use nitrox_language::time;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::error::KafkaResult;
 use rdkafka::message::Headers;
 use rdkafka::{Message, Offset, TopicPartitionList};
 use serde::Deserialize;
 
 use super::client::{self, Quiet, TIMEOUT};
 use super::offsets::{self, Partition};
+use super::tail::Tail;
 use super::{Options, Subscription};
 
 /// How many of the commit log's entries are read at the start, to find each partition's latest.
 const LOOK_BACK: i64 = 1000;
-/// When a consumer has rested short of the end for this long, what lies between is looked at.
-const REST: Duration = Duration::from_secs(3);
 
 /// One partition, as the followed group has it.
 #[derive(Clone, Debug)]
@@ -30,6 +29,7 @@ pub(crate) struct Sighting {
     pub(crate) has_commit: bool,
     /// The offset that the next message will get.
     pub(crate) end: i64,
+    /// Zero also where the messages that are left give no row.
     pub(crate) unread: i64,
     /// The time of what was last stored, in Unix seconds.
     pub(crate) time: Option<i64>,
@@ -47,14 +47,6 @@ pub(crate) struct Follower {
     tails: BTreeMap<Partition, Tail>,
 }
 
-/// The offsets between a commit and the end. They may hold only a transaction's markers, which no consumer
-/// is given, and so none commits.
-struct Tail {
-    offsets: (i64, i64),
-    since: Instant,
-    is_empty: Option<bool>,
-}
-
 #[derive(Deserialize)]
 struct LogEntry {
     offset: i64,
@@ -68,7 +60,7 @@ impl Follower {
         config.set("auto.offset.reset", "earliest").set("queued.max.messages.kbytes", "1024");
         let log = followed.commit_log.as_ref().map(|_| config.create_with_context(Quiet)).transpose()?;
         offsets::read_singly(&mut config);
-        config.set("enable.partition.eof", "true");
+        config.set("enable.partition.eof", "true").set("fetch.queue.backoff.ms", "10");
         Ok(Self {
             client: config.create_with_context(Quiet)?,
             log,
@@ -108,7 +100,11 @@ impl Follower {
                 self.times.extend(time.map(|time| (name.clone(), (position, time))));
             }
             let has_consumer = assigned.contains(&partition);
-            let is_at_end = position >= end || has_consumer && self.is_tail_empty(&partition, position, end)?;
+            let is_at_end = position >= end
+                || has_consumer && {
+                    let tail = self.tails.entry(partition.clone()).or_insert_with(|| Tail::new(position));
+                    tail.is_rowless(&self.client, self.followed.writer, &partition, position..end)?
+                };
             sightings.push(Sighting {
                 has_consumer,
                 has_commit: commit.is_some(),
@@ -119,22 +115,6 @@ impl Follower {
             });
         }
         Ok(sightings)
-    }
-
-    fn is_tail_empty(&mut self, partition: &Partition, position: i64, end: i64) -> KafkaResult<bool> {
-        let fresh = || Tail { offsets: (position, end), since: Instant::now(), is_empty: None };
-        let tail = self.tails.entry(partition.clone()).or_insert_with(fresh);
-        if tail.offsets != (position, end) {
-            *tail = fresh();
-        }
-        if tail.is_empty.is_none() && tail.since.elapsed() >= REST {
-            tail.is_empty = match offsets::first(&self.client, partition, position)? {
-                Some(Ok(_)) => Some(false),
-                Some(Err(KafkaError::PartitionEOF(_))) => Some(true),
-                _ => None,
-            };
-        }
-        Ok(tail.is_empty == Some(true))
     }
 
     fn partitions(&self, topic: &str) -> KafkaResult<Vec<Partition>> {

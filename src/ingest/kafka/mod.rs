@@ -14,6 +14,7 @@ mod outputs;
 mod publisher;
 mod status;
 mod survey;
+mod tail;
 pub(crate) mod topics;
 
 use std::sync::Arc;

@@ -6,8 +6,9 @@ use std::time::Instant;
 
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::KafkaResult;
+use rdkafka::message::BorrowedMessage;
 use rdkafka::topic_partition_list::TopicPartitionListElem;
-use rdkafka::{ClientConfig, Message, Offset, Timestamp, TopicPartitionList};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use serde::{Deserialize, Serialize};
 
 use super::client::TIMEOUT;
@@ -73,22 +74,25 @@ pub(super) fn timestamp(
     partition: &Partition,
     offset: i64,
 ) -> KafkaResult<Option<i64>> {
-    Ok(first(client, partition, offset)?.and_then(|polled| polled.ok()?.to_millis()).map(|millis| millis / 1000))
+    let mut millis = None;
+    read(client, partition, offset, |polled| {
+        millis = polled.ok().and_then(|message| message.timestamp().to_millis());
+        false
+    })?;
+    Ok(millis.map(|millis| millis / 1000))
 }
 
-/// What reading from `offset` gives first, unless it gives nothing in time.
-pub(super) fn first(
+/// Reads from `offset` on, for as long as `visit` returns true and a question may take.
+pub(super) fn read(
     client: &BaseConsumer<impl ConsumerContext>,
     partition: &Partition,
     offset: i64,
-) -> KafkaResult<Option<KafkaResult<Timestamp>>> {
+    mut visit: impl FnMut(KafkaResult<BorrowedMessage<'_>>) -> bool,
+) -> KafkaResult<()> {
     client.assign(&list_of(&Positions::from([(partition.clone(), offset)]), "")?)?;
-    let (started, mut polled) = (Instant::now(), None);
-    while polled.is_none() && started.elapsed() < TIMEOUT {
-        polled = client.poll(TIMEOUT).map(|polled| polled.map(|message| message.timestamp()));
-    }
-    client.unassign()?;
-    Ok(polled)
+    let started = Instant::now();
+    while started.elapsed() < TIMEOUT && client.poll(TIMEOUT).is_none_or(&mut visit) {}
+    client.unassign()
 }
 
 pub(super) fn list_of(positions: &Positions, metadata: &str) -> KafkaResult<TopicPartitionList> {
