@@ -199,7 +199,7 @@ def check_views(world: World, step: Callable[[str], None]) -> None:
         consumer.enter_context(start(f"{CONSUMER} page_views"))
         views.wait_for(scheduler, end)
 
-        step("four partitions, three silent and one with a transaction, and a restart of each instance")
+        step("four partitions, a transaction in one of them, and a restart of each instance")
         world.admin.create_partitions([NewPartitions(VIEWS, 4)])[VIEWS].result()
         first.close()
         scheduler = first.enter_context(start(VIEW_SCHEDULER))
