@@ -138,11 +138,11 @@ fn subscriptions_that_share_a_query_get_what_they_would_alone() {
             lines.push(line(parts.dataset, parts.entity, lines.len(), request, end));
         }
     }
-    // The order in which rows are read decides each of these, for the tenants that have enough rows.
+    // These may depend on the order and the blocks in which rows are read, or cannot be split by tenant.
     for select in [
-        "sum(divide(duration_ms, 7)) AS a",
-        "avg(divide(duration_ms, 7)) AS a, count() AS b",
-        "sum(multiply(duration_ms, 1234567890123457.0)) AS a",
+        "sum(sqrt(duration_ms)) AS a",
+        "avg(sqrt(duration_ms)) AS a, count() AS b",
+        "sum(toFloat64(cityHash64(duration_ms))) AS a",
         "quantile(0.5)(cityHash64(duration_ms, arrayJoin(range(100)))) AS a",
         "toString(max(divide(modulo(duration_ms, 3), modulo(duration_ms, 3)))) AS a",
         "any(path) AS a",
