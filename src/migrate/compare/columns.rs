@@ -35,8 +35,8 @@ impl<'a: 'l, 'l> Changes<'_, 'a, 'l> {
             rollups.any(|pair| self.live.feeders(pair.table.name).any(|feeder| feeder.name == view))
         };
         let mut views = self.live.views().filter(|view| {
-            !rollup::is_withdrawn(self.live, self.pairs, view)
-                && !(mark::is_fingerprint(&view.comment) && is_wanted(&view.name))
+            let is_up_to_date = mark::is_fingerprint(&view.comment) && is_wanted(&view.name);
+            !is_up_to_date && !rollup::is_withdrawn(self.live, self.pairs, view)
         });
         let user =
             views.find(|view| [self.name, column.stored_name].iter().all(|name| mentions(&view.statement, name)));
