@@ -90,7 +90,8 @@ structs! {
     Bucket { source, column, grain, start }
 
     Table {
-        name, distributed, columns, indexes, engine, partition_by, primary_key, order_by, sample_by, shard_by, ttl, settings
+        name, distributed, columns, indexes, engine, keeper_path, partition_by, primary_key, order_by, sample_by,
+        shard_by, ttl, settings
     }
     TableColumn { name, ty, computed, codecs, ttl, renamed_from }
     Index { name, expr, kind }
@@ -112,7 +113,7 @@ enums! {
     By { Anything, Listed, Nothing }
     When<'_> { Exact, ExactButForRange, Eventual, OlderThan(a), ReferrerStartsWith(a) }
     Computed<'_> { Default(a), Materialized(a) }
-    Engine<'_> { MergeTree, Replacing(a), Summing, Aggregating, Merge(a, b) }
+    Engine<'_> { MergeTree, Replacing(a), Summing, Aggregating, Merge(a, b), Distributed(a, b) }
     Grain { Seconds(a), Week, Month }
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 use tracing::{debug, info};
@@ -17,7 +17,7 @@ use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
 use crate::subscriptions::{self, Streams, Target};
-use crate::{Datasets, Writer, http, migrate, query, replacements};
+use crate::{Datasets, Writer, config, http, migrate, query, replacements};
 
 #[derive(Args)]
 pub(super) struct Dev {
@@ -48,10 +48,11 @@ pub(super) struct Dev {
 
 impl Dev {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
+        ensure!(config::get().clusters.is_empty(), "`dev` runs one embedded ClickHouse: use `serve` for `clusters`");
         let listener = self.bind.listen().await?;
         let address = listener.local_addr()?;
         let login = Some(self.login).filter(|login| login.user != "default" && !login.password.is_empty());
-        let mut server = start(&self.data_dir, 0, login).await?;
+        let mut server = start(&self.data_dir, 0, login, "UTC").await?;
         let mut roles = Roles::new(datasets, &server.connection)?;
         let node = migrate::Node::alone(datasets.catalog, roles.clusters.home());
         node.migrate(&self.allowed, &roles.stop, |step| debug!("migrated: {step}")).await?;
@@ -88,10 +89,10 @@ impl Dev {
 }
 
 /// Without a login, it makes one up.
-async fn start(folder: &Path, port: u16, login: Option<Login>) -> Result<Embedded> {
+async fn start(folder: &Path, port: u16, login: Option<Login>, zone: &str) -> Result<Embedded> {
     let is_made_up = login.is_none();
     let login = login.unwrap_or_else(|| Login { user: "nitrox".to_owned(), password: Uuid::new_v4().to_string() });
-    let server = Embedded::start(folder, port, login).await?;
+    let server = Embedded::start(folder, port, login, zone).await?;
     embedded::share_login(folder, is_made_up.then_some(&server.connection.login))?;
     info!("ClickHouse is at http://127.0.0.1:{}, with its data in {}", server.connection.port, folder.display());
     Ok(server)
@@ -125,13 +126,16 @@ pub(super) struct ClickHouseAlone {
     /// The port on 127.0.0.1. 0 picks a free one
     #[arg(long, env = "CLICKHOUSE_HTTP_PORT", default_value_t = 8123)]
     http_port: u16,
+    /// For tests of servers in other zones
+    #[arg(long, default_value = "UTC", hide = true)]
+    time_zone: String,
     #[command(flatten)]
     login: Login,
 }
 
 impl ClickHouseAlone {
     pub(super) async fn run(self) -> Result<()> {
-        let mut server = start(&self.data_dir, self.http_port, Some(self.login)).await?;
+        let mut server = start(&self.data_dir, self.http_port, Some(self.login), &self.time_zone).await?;
         let stop = Stop::on_signal()?;
         tokio::select! {
             () = stop.requested() => Ok(()),

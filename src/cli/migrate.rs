@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
+use nitrox_language::Arena;
 use tracing::info;
 
 use super::replacer;
-use crate::clickhouse::{ClickHouse, Connection};
+use crate::clickhouse::Connection;
+use crate::clusters::Clusters;
 use crate::ingest::kafka::{self, Subscription, topics};
-use crate::migrate::{Allowed, Node};
+use crate::migrate::Allowed;
 use crate::runtime::Stop;
 use crate::subscriptions::Target;
 use crate::{Datasets, config};
@@ -32,12 +34,12 @@ pub(super) struct Migrate {
 
 impl Migrate {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let clickhouse = ClickHouse::new(&self.connection);
-        let (node, mut report) = (Node::alone(datasets.catalog, &clickhouse), Report::default());
+        let (clusters, arena) = (Clusters::new(&self.connection)?, Arena::default());
+        let (nodes, mut report) = (clusters.wanted(&arena, datasets).await?, Report::default());
         if self.plan {
-            node.plan().await?.iter().for_each(|step| report.line(step));
+            nodes.plan(|step| report.line(&step)).await?;
         } else {
-            node.migrate(&self.allowed, &Stop::on_signal()?, |step| report.line(&step)).await?;
+            nodes.migrate(&self.allowed, &Stop::on_signal()?, |step| report.line(&step)).await?;
         }
         report.finish();
         Ok(())
@@ -75,8 +77,8 @@ pub(super) struct Bootstrap {
 impl Bootstrap {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
         ensure!(self.force || self.undo, "`bootstrap` needs --force; `migrate --plan` shows what it would change");
-        let (clickhouse, stop) = (ClickHouse::new(&self.connection), Stop::on_signal()?);
-        let (node, mut report) = (Node::alone(datasets.catalog, &clickhouse), Report::default());
+        let (clusters, stop) = (Clusters::new(&self.connection)?, Stop::on_signal()?);
+        let (arena, mut report) = (Arena::default(), Report::default());
         if !self.no_kafka && !self.undo {
             let existing = reach("Kafka", &stop, || topics::existing(&self.kafka)).await?;
             let missing: Vec<_> =
@@ -87,13 +89,15 @@ impl Bootstrap {
             missing.iter().for_each(|(topic, _)| report.line(&format_args!("create topic {topic}")));
         }
         if self.undo {
-            node.undo(&stop, |step| report.line(&step)).await?;
+            clusters.wanted(&arena, datasets).await?.undo(&stop, |step| report.line(&step)).await?;
         } else if !self.no_migrate {
-            // An answer of ClickHouse's own, such as a refused login, will not change.
-            let answers =
-                || async { clickhouse.server().await.err().filter(|error| error.code < 0).map_or(Ok(()), Err) };
-            reach("ClickHouse", &stop, answers).await?;
-            node.migrate(&self.allowed, &stop, |step| report.line(&step)).await?;
+            for clickhouse in clusters.nodes() {
+                // An answer of ClickHouse's own, such as a refused login, will not change.
+                let answers =
+                    || async { clickhouse.server().await.err().filter(|error| error.code < 0).map_or(Ok(()), Err) };
+                reach("ClickHouse", &stop, answers).await?;
+            }
+            clusters.wanted(&arena, datasets).await?.migrate(&self.allowed, &stop, |step| report.line(&step)).await?;
         }
         report.finish();
         Ok(())
@@ -113,12 +117,6 @@ fn wanted_topics(datasets: &'static Datasets) -> BTreeMap<String, bool> {
     Target::all(datasets)
         .filter_map(|target| target.rules.result_topic)
         .for_each(|topic| add(config::topic(topic).to_owned(), false));
-    for slice in config::get().clusters.iter().filter_map(|cluster| cluster.slice.as_ref()) {
-        for (defined, own) in &slice.topics {
-            let is_followed = topics.get(config::topic(defined)).is_some_and(|is_followed| *is_followed);
-            topics.insert(own.clone(), is_followed);
-        }
-    }
     topics
 }
 

@@ -126,6 +126,7 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
         config::check_topics(datasets)?;
         ceiling.install();
         clusters::install(datasets)?;
+        crate::clickhouse::zone::watch(datasets.catalog);
         access.install()?;
         runtime::block_on(|| execute(datasets, command))?
     });

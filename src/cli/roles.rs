@@ -10,7 +10,7 @@ use tracing::info;
 
 use super::{replacer, scheduler, snuba};
 use crate::clickhouse::Connection;
-use crate::clusters::Clusters;
+use crate::clusters::{self, Clusters};
 use crate::http::{self, Api};
 use crate::ingest::kafka::{self, Subscription};
 use crate::query::{Log, Queries};
@@ -189,7 +189,8 @@ impl Serve {
         let written: Vec<_> = datasets.writers.iter().filter(|writer| is_chosen(writer)).collect();
         roles.replace(&written, self.replacements);
         roles.enforce_ceiling(&written);
-        let streams = written.iter().filter(|writer| !writer.topics.is_empty()).map(|writer| Subscription::of(writer));
+        let streams = written.iter().filter(|writer| !writer.topics.is_empty());
+        let streams = streams.flat_map(|writer| Subscription::of(writer).by_slice());
         let replacements = written.iter().filter_map(|writer| replacer::subscription(writer, None));
         roles.consume(streams.chain(replacements).collect(), &self.kafka);
         let is_fed =
@@ -215,6 +216,9 @@ pub(super) struct Consumer {
     /// The topic, if not that of the storage's definition
     #[arg(long)]
     raw_events_topic: Option<String>,
+    /// Read only the topics of this slice. Slices count from 0, in the order of the config file
+    #[arg(long, value_name = "NUMBER")]
+    slice_id: Option<usize>,
     /// The commit log, if not that of the storage's definition
     #[arg(long)]
     commit_log_topic: Option<String>,
@@ -235,18 +239,28 @@ impl Consumer {
         let mut subscription = Subscription::of(datasets.writer(&self.storage).map_err(Error::msg)?);
         subscription.group = self.consumer_group.unwrap_or(subscription.group);
         let mapped = |topic: String| config::topic(&topic).to_owned();
-        subscription.topics = self.raw_events_topic.map(mapped).map_or(subscription.topics, |topic| vec![topic]);
         subscription.commit_log = self.commit_log_topic.map(mapped).or(subscription.commit_log);
         subscription.dead_letter_topic = self.dead_letter_topic.map(mapped).or(subscription.dead_letter_topic);
-        ensure!(
-            !subscription.topics.is_empty(),
-            "`{}` has no `stream`; name a topic with --raw-events-topic",
-            self.storage
-        );
+        let writer = subscription.writer;
+        let has_topic = self.raw_events_topic.is_some() || !writer.topics.is_empty();
+        let mut subscriptions = match self.raw_events_topic {
+            Some(topic) => vec![Subscription { topics: vec![mapped(topic)], slice: self.slice_id, ..subscription }],
+            None => subscription.by_slice(),
+        };
+        if let Some(slice) = self.slice_id {
+            ensure!(slice < clusters::slices(writer.storage.set).len(), "`{}` has no slice {slice}", self.storage);
+            subscriptions.retain(|subscription| subscription.slice == self.slice_id);
+            ensure!(
+                !subscriptions.is_empty(),
+                "the slices of `{}` share their topics; leave out --slice-id",
+                self.storage
+            );
+        }
+        ensure!(has_topic, "`{}` has no `stream`; name a topic with --raw-events-topic", self.storage);
         let mut roles = Roles::new(datasets, &self.connection)?;
         roles.monitor(self.bind.as_deref()).await?;
-        roles.enforce_ceiling(&[subscription.writer]);
-        roles.consume(vec![subscription], &self.kafka);
+        roles.enforce_ceiling(&[writer]);
+        roles.consume(subscriptions, &self.kafka);
         roles.finish().await
     }
 }

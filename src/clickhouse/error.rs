@@ -88,6 +88,11 @@ impl Error {
         Self { code: NO_CODE, message: format!("the rollup `{table}` is not known to be complete: {causes}") }
     }
 
+    pub(super) fn unsuitable(message: String) -> Self {
+        const NOT_IMPLEMENTED: i32 = 48;
+        Self { code: NOT_IMPLEMENTED, message }
+    }
+
     pub(super) fn result_too_large(limit: usize) -> Self {
         Self { code: TOO_LARGE, message: format!("the result is larger than the limit of {} MiB", limit >> 20) }
     }

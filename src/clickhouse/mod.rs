@@ -7,6 +7,8 @@ mod error;
 mod long;
 mod reader;
 mod settings;
+mod whole;
+pub(crate) mod zone;
 
 use std::time::Duration;
 
@@ -41,6 +43,8 @@ pub(crate) struct ClickHouse {
     bare: Client,
     reader: Reader,
     is_local: bool,
+    /// See [`Self::without`].
+    unexpected: &'static [&'static str],
     /// Made at first use, so that a role can start before ClickHouse does.
     tuned: OnceCell<Tuned>,
 }
@@ -58,7 +62,15 @@ impl ClickHouse {
     pub(crate) fn new(connection: &Connection) -> Self {
         let (address, database) = (connection.address(), connection.database.clone());
         let (bare, reader) = (connection.client(), Reader::new(connection));
-        Self { address, database, bare, reader, is_local: connection.is_local(), tuned: OnceCell::new() }
+        Self {
+            address,
+            database,
+            bare,
+            reader,
+            is_local: connection.is_local(),
+            unexpected: &[],
+            tuned: OnceCell::new(),
+        }
     }
 
     pub(crate) fn address(&self) -> &str {
@@ -86,6 +98,10 @@ impl ClickHouse {
     async fn tuned(&self) -> Result<&Tuned, Error> {
         let tune = || async {
             let server = Server::from_row(self.fetch_rows(&self.bare, Server::QUERY).await?.pop());
+            self.refuse_shard().await?;
+            if !server.is_utc {
+                self.refuse_unpinned().await?;
+            }
             let base = self.bare.clone().with_database(&self.database);
             let client = |purpose| {
                 server.settings(purpose).fold(base.clone(), |client, (name, value)| client.with_setting(name, value))
@@ -115,6 +131,11 @@ impl ClickHouse {
     /// Runs a query of Nitrox's own, whose rows deserialize from arrays.
     pub(crate) async fn rows<T: DeserializeOwned>(&self, sql: &str) -> Result<Vec<T>, Error> {
         self.fetch_rows(&self.tuned().await?.admin, sql).await
+    }
+
+    /// The same, whether or not the database exists.
+    pub(crate) async fn rows_of_server<T: DeserializeOwned>(&self, sql: &str) -> Result<Vec<T>, Error> {
+        self.fetch_rows(&self.bare, sql).await
     }
 
     pub(crate) async fn execute(&self, sql: &str) -> Result<(), Error> {

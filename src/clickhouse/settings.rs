@@ -8,6 +8,7 @@ use crate::config;
 /// Year and month of a release.
 type Version = (u16, u16);
 
+const UTC: [&str; 6] = ["UTC", "UCT", "Universal", "Zulu", "GMT", "Greenwich"];
 const OLDEST: Version = (25, 8);
 
 /// The most threads that one query gets.
@@ -30,7 +31,7 @@ pub(super) enum Purpose {
 #[derive(Debug)]
 pub(crate) struct Server {
     version: Version,
-    is_utc: bool,
+    pub(crate) is_utc: bool,
     /// What a query gets unless told otherwise, which by default is one for each core.
     pub(crate) threads: u32,
     /// The login's limit for a query, or 0.
@@ -45,7 +46,7 @@ impl Server {
         let (version, zone, threads, memory) = row.unwrap_or_default();
         let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
         let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-        Self { version, is_utc: matches!(&*zone, "UTC" | "Etc/UTC" | "Universal"), threads, memory }
+        Self { version, is_utc: UTC.contains(&zone.trim_start_matches("Etc/")), threads, memory }
     }
 
     pub(crate) fn check_version(&self) -> Result<(), String> {

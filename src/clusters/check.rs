@@ -58,9 +58,11 @@ fn of_names(datasets: &Datasets, sets: &BTreeSet<&str>, cluster: &Cluster) -> Ve
     let writers =
         datasets.writers.iter().filter(|writer| cluster.storage_sets.iter().any(|set| set == writer.storage.set));
     let topics: Vec<_> = writers.flat_map(|writer| writer.topics).copied().collect();
-    let renamed = cluster.slice.iter().flat_map(|slice| slice.topics.keys());
-    let unread = renamed.filter(|topic| !topics.contains(&topic.as_str()));
-    unknown.chain(unread.map(|topic| format!("none of its storages reads the topic `{topic}`"))).collect()
+    let renamed = cluster.slice.iter().flat_map(|slice| &slice.topics).filter_map(|(topic, own)| match () {
+        () if !topics.contains(&topic.as_str()) => Some(format!("none of its storages reads the topic `{topic}`")),
+        () => (!config::is_topic(own)).then(|| format!("Kafka takes no topic called {own:?}")),
+    });
+    unknown.chain(renamed).collect()
 }
 
 fn of_slices(set: &str) -> Option<String> {

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use nitrox_planner::catalog::Table;
 use nitrox_planner::sql::Printer;
 
+use super::layout;
 use super::reader::Choice;
 use crate::clickhouse::{ClickHouse, Connection, Error};
 use crate::config;
@@ -64,6 +65,17 @@ impl Cluster {
         Ok(Self { shards, is_distributed: described.cluster_name.is_some(), entries, readers })
     }
 
+    /// Each once.
+    pub(super) fn nodes(&self) -> Vec<&Arc<ClickHouse>> {
+        let mut nodes: Vec<_> = self.shards.iter().flat_map(|shard| &shard.replicas).collect();
+        for reader in self.readers.nodes() {
+            if !nodes.iter().any(|node| Arc::ptr_eq(node, reader)) {
+                nodes.push(reader);
+            }
+        }
+        nodes
+    }
+
     /// The name under which `table` takes inserts.
     pub(crate) fn name_of<'a>(&self, table: &Table<'a>) -> &'a str {
         if self.is_distributed { table.distributed } else { table.name }
@@ -98,7 +110,8 @@ pub(super) struct Nodes<'a> {
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(home: &'a Connection) -> Self {
-        Self { home, made: vec![(home.login.user.clone(), Arc::new(ClickHouse::new(home)))] }
+        let node = ClickHouse::new(home).without(layout::undistributed());
+        Self { home, made: vec![(home.login.user.clone(), Arc::new(node))] }
     }
 
     pub(super) fn home(&self) -> Arc<ClickHouse> {

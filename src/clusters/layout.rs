@@ -12,9 +12,12 @@ use crate::Datasets;
 use crate::config::{self, Slice};
 
 static PLACES: OnceLock<Vec<Place<'static>>> = OnceLock::new();
+static UNDISTRIBUTED: OnceLock<Vec<&'static str>> = OnceLock::new();
 
 /// Refuses a config file under which some query or insert could not be served correctly.
 pub(crate) fn install(datasets: &Datasets) -> Result<()> {
+    let at_home = datasets.catalog.storages.iter().filter(|storage| described(storage.set).next().is_none());
+    UNDISTRIBUTED.get_or_init(|| at_home.map(|storage| storage.table.distributed).collect());
     if config::get().clusters.is_empty() {
         return Ok(());
     }
@@ -30,6 +33,11 @@ pub(crate) fn install(datasets: &Datasets) -> Result<()> {
 /// For the planner. It is empty where the home node holds everything.
 pub(crate) fn places() -> &'static [Place<'static>] {
     PLACES.get().map_or(&[], Vec::as_slice)
+}
+
+/// The `Distributed` tables that the home node's storages would have on a cluster.
+pub(super) fn undistributed() -> &'static [&'static str] {
+    UNDISTRIBUTED.get().map_or(&[], Vec::as_slice)
 }
 
 /// Empty for a set that is not sliced.

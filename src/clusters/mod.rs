@@ -3,11 +3,13 @@
 //! The *home* node is the one that the environment names. It holds Nitrox's own tables, and every
 //! storage set that the config file gives to no [`Cluster`]. A set that it gives to several is sliced.
 
+mod agreement;
 mod check;
 mod cluster;
 mod health;
 mod layout;
 mod reader;
+mod wanted;
 
 use std::sync::Arc;
 
@@ -48,6 +50,10 @@ impl Clusters {
 
     pub(crate) fn home_cluster(&self) -> &Cluster {
         &self.all[0]
+    }
+
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Arc<ClickHouse>> {
+        self.all.iter().flat_map(Cluster::nodes)
     }
 
     /// Where `plan` runs.

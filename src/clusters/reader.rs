@@ -86,6 +86,10 @@ impl Choice {
         self.nodes.iter().map(|(node, _)| node)
     }
 
+    pub(super) fn preferred(&self) -> impl Iterator<Item = &Arc<ClickHouse>> {
+        self.nodes().take(self.preferred)
+    }
+
     pub(super) async fn run<'a, T, F>(&'a self, request: impl Fn(&'a ClickHouse) -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,

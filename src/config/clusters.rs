@@ -24,6 +24,9 @@ pub(crate) struct Cluster {
     pub(crate) query_nodes: Vec<String>,
     /// Nodes for the queries that are not `consistent`.
     pub(crate) read_only: Option<ReadOnly>,
+    /// Make replicated tables although each shard has one replica, so that more can be added later.
+    #[serde(default)]
+    pub(crate) replicated: bool,
     /// The database, if not `CLICKHOUSE_DATABASE`.
     pub(crate) database: Option<String>,
     /// The user, if not `CLICKHOUSE_USER`.
@@ -57,6 +60,12 @@ pub(crate) struct Slice {
     /// The slice's own topic in the place of each that the definitions name. Without any, the slices share a consumer.
     #[serde(default)]
     pub(crate) topics: BTreeMap<String, String>,
+}
+
+impl Cluster {
+    pub(crate) fn is_replicated(&self) -> bool {
+        self.replicated || self.shards.iter().any(|replicas| replicas.len() > 1)
+    }
 }
 
 impl Slice {

@@ -18,7 +18,7 @@ pub(crate) use self::clusters::{Cluster, Slice};
 use self::limits::Limits;
 pub(crate) use self::limits::seconds;
 pub(crate) use self::quotas::Quotas;
-pub(crate) use self::topics::{check_topics, topic};
+pub(crate) use self::topics::{check_topics, is_topic, topic};
 
 static CONFIG: OnceLock<Config> = OnceLock::new();
 
@@ -32,7 +32,7 @@ pub(crate) struct Config {
     #[serde(default)]
     pub(crate) topics: BTreeMap<String, String>,
     /// Where storage sets are kept, if not on the server that the variables name.
-    #[serde(skip)]
+    #[serde(default)]
     pub(crate) clusters: Vec<Cluster>,
     /// What one query, one connection and one ClickHouse server may take.
     #[serde(default)]

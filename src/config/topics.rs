@@ -22,6 +22,11 @@ pub(crate) fn defined_topics(datasets: &Datasets) -> BTreeSet<&'static str> {
     of_streams.chain(of_results).collect()
 }
 
+/// Whether brokers take this name.
+pub(crate) fn is_topic(name: &str) -> bool {
+    (1..250).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
 /// A misspelt key would otherwise leave a consumer waiting on a topic that nobody fills.
 pub(crate) fn check_topics(datasets: &Datasets) -> Result<()> {
     let defined = defined_topics(datasets);
@@ -29,7 +34,7 @@ pub(crate) fn check_topics(datasets: &Datasets) -> Result<()> {
         let hint = || did_you_mean(name, defined.iter().copied()).map(|hint| format!("; {hint}")).unwrap_or_default();
         ensure!(defined.contains(name.as_str()), "the config's `topics`: no definition names `{name}`{}", hint());
         ensure!(
-            (1..250).contains(&mapped.len()) && mapped.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)),
+            is_topic(mapped),
             "the config's `topics`: `{name}` must map to up to 249 letters, digits, `.`, `_` and `-`"
         );
     }

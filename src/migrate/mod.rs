@@ -8,6 +8,7 @@ mod compare;
 mod fill;
 mod live;
 mod mark;
+mod nodes;
 mod pause;
 mod readiness;
 mod session;
@@ -21,6 +22,7 @@ use nitrox_planner::catalog::{Catalog, Storage, Table};
 use tracing::{info, warn};
 
 use self::live::Live;
+pub(crate) use self::nodes::Nodes;
 pub(crate) use self::readiness::Readiness;
 use self::session::Session;
 pub(crate) use self::step::Allowed;
@@ -43,6 +45,8 @@ pub(crate) struct Node<'a> {
     pub(crate) clickhouse: &'a ClickHouse,
     /// Each after the tables that it reads.
     pub(crate) tables: Vec<Wanted<'a>>,
+    /// Whether it is a replica of a server that is migrated before it, and so gets its rollups' rows from there.
+    pub(crate) follows: bool,
 }
 
 /// The tables that the engine keeps its own state in.
@@ -56,7 +60,7 @@ impl<'a> Node<'a> {
         let storages = catalog.storages.iter().filter(|storage| storage.owns_table);
         let tables = storages.map(|storage| Wanted { table: storage.table, storage: Some(storage) });
         let own = own_tables().map(|table| Wanted { table: *table, storage: None });
-        Self { catalog, clickhouse, tables: tables.chain(own).collect() }
+        Self { catalog, clickhouse, tables: tables.chain(own).collect(), follows: false }
     }
 
     /// The steps that a migration would consider now. It changes nothing.

@@ -67,7 +67,8 @@ impl<'c> Session<'c> {
     }
 
     pub(super) async fn execute(&self, sql: &str) -> Result<(), Error> {
-        self.when_free(sql, &[("query_id", &self.statement_id), ("transform_null_in", "1")]).await
+        // The replicas are compared next, and must have made the change by then.
+        self.when_free(sql, &[("query_id", &self.statement_id), ("transform_null_in", "1"), ("alter_sync", "2")]).await
     }
 
     async fn when_free(&self, sql: &str, settings: &[(&str, &str)]) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 use nitrox_language::{Expr, Type};
 
 use super::syntax::{self, Clauses, Reader, Term};
+use crate::clickhouse::zone;
 
 const OF_TABLE: [&str; 8] =
     ["ENGINE =", "PARTITION BY", "PRIMARY KEY", "ORDER BY", "SAMPLE BY", "TTL", "SETTINGS", "COMMENT"];
@@ -107,7 +108,7 @@ impl<'a> Column<'a> {
         Some(Self {
             stored_name,
             name: reader.renamed(stored_name),
-            ty: Type::parse(reader.arena, ty),
+            ty: Type::parse(reader.arena, reader.arena.text(&zone::unpin(ty))),
             computed: OF_COLUMN[..4].iter().find_map(|keyword| Some((*keyword, term(keyword)?))),
             codecs: codecs.map(|text| reader.term(text)).collect(),
             ttl: term("TTL"),

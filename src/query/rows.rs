@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::execute::Results;
+use crate::clickhouse::zone;
 
 type Row<'r> = Vec<&'r RawValue>;
 
@@ -128,7 +129,7 @@ fn write_table(
         return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
     }
     let meta: Vec<_> =
-        result.meta.iter().zip(names).map(|(meta, name)| Meta { name, ty: Cow::from(&*meta.ty) }).collect();
+        result.meta.iter().zip(names).map(|(meta, name)| Meta { name, ty: zone::unpin(&meta.ty) }).collect();
     let arena = Arena::default();
     let columns: Vec<_> = (meta.iter().enumerate())
         .map(|(index, meta)| {

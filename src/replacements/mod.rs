@@ -20,6 +20,7 @@ use std::time::Duration;
 use nitrox_decode::{Context, Replacement};
 use nitrox_planner::catalog::{Replaceable, Storage};
 
+pub(crate) use self::fence::APPLIED;
 use self::journal::Journal;
 pub(crate) use self::journal::{FLAGS, JOURNAL_COLUMNS};
 pub(crate) use self::lease::{Lease, Snapshot, outlast};

@@ -1,6 +1,7 @@
 //! Tests of the built binary, on the embedded ClickHouse.
 
 mod access;
+mod clusters;
 mod config;
 mod dead_letters;
 mod deletes;

@@ -40,6 +40,7 @@ impl Launch {
     }
 }
 
+#[derive(Clone)]
 pub struct Database {
     nitrox: &'static Nitrox,
     pub server: &'static ClickHouse,

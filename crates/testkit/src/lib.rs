@@ -15,6 +15,7 @@
 
 mod api;
 mod clickhouse;
+mod cluster;
 mod http;
 mod kafka;
 mod nitrox;
@@ -26,6 +27,7 @@ use std::time::{Duration, Instant};
 
 pub use self::api::{Api, lines};
 pub use self::clickhouse::{ClickHouse, Database, PASSWORD, USER};
+pub use self::cluster::{Layout, Pair, named_cluster};
 pub use self::http::{Response, request};
 pub use self::kafka::{Kafka, unique};
 pub use self::nitrox::Nitrox;

@@ -34,8 +34,12 @@ impl Nitrox {
     }
 
     pub fn clickhouse_at(&self, data: &Path, port: u16) -> ClickHouse {
+        ClickHouse::start(self.clickhouse_command(data, port))
+    }
+
+    pub(crate) fn clickhouse_command(&self, data: &Path, port: u16) -> Launch {
         let launch = self.command("clickhouse").args(["--http-port", &port.to_string(), "--data-dir"]).arg(data);
-        ClickHouse::start(launch.env("CLICKHOUSE_USER", USER).env("CLICKHOUSE_PASSWORD", PASSWORD))
+        launch.env("CLICKHOUSE_USER", USER).env("CLICKHOUSE_PASSWORD", PASSWORD)
     }
 
     /// `nitrox dev`

@@ -33,12 +33,13 @@ const LOCK_FILE: &str = "lock";
 pub(crate) struct Embedded {
     child: Child,
     folder: PathBuf,
+    zone: String,
     pub(crate) connection: Connection,
 }
 
 impl Embedded {
     /// Listens on loopback, for `login` alone. Port 0 picks a free one.
-    pub(crate) async fn start(folder: &Path, port: u16, login: Login) -> Result<Self> {
+    pub(crate) async fn start(folder: &Path, port: u16, login: Login, zone: &str) -> Result<Self> {
         config::check_login(&login)?;
         let library = runtime::blocking(library::find_or_fetch).await?;
         let folder = path::absolute(folder)?;
@@ -52,14 +53,14 @@ impl Embedded {
             .args(config::write(&folder, port, &login)?)
             .current_dir(&folder)
             // ClickHouse ignores the zone in its configuration file.
-            .env("TZ", "UTC")
+            .env("TZ", zone)
             .stdin(Stdio::piped())
             // It prints nothing there. The file's lock lasts until the child has closed it too.
             .stdout(lock)
             .stderr(File::create(folder.join(LOG_FILE))?)
             .spawn()
             .context("cannot start the embedded ClickHouse")?;
-        let mut server = Self { child, folder, connection: Connection::loopback(port, login) };
+        let mut server = Self { child, folder, zone: zone.to_owned(), connection: Connection::loopback(port, login) };
         loop {
             if let Some(port) = fs::read_to_string(&port_file)?.strip_suffix('\n') {
                 server.connection.port = port.parse()?;
@@ -79,7 +80,7 @@ impl Embedded {
                     return error;
                 }
                 warn!("starting it again, since {error}");
-                match Self::start(&self.folder, self.connection.port, self.connection.login.clone()).await {
+                match Self::start(&self.folder, self.connection.port, self.connection.login.clone(), &self.zone).await {
                     Ok(server) => *self = server,
                     Err(error) => return error,
                 }

@@ -138,7 +138,7 @@ pub(super) fn start<'a>(arena: &Arena, node: &Node<'a>, pair: &Pair<'a, '_>) -> 
         return Ok(Vec::new());
     };
     let (catalog, table, mut steps) = (node.catalog, pair.wanted.table, Vec::new());
-    if pair.need == Need::Fill {
+    if pair.need == Need::Fill && !node.follows {
         let shape = pair.found.as_ref().map_or(&pair.want, |(_, have)| have);
         let arguments: Vec<_> = shape.engine_arguments.iter().filter_map(|argument| argument.tree).collect();
         let mut settings: Vec<(&str, Expr<'_>)> = Vec::new();

@@ -147,16 +147,20 @@ fn an_old_server_is_refused_before_anything_changes() {
     let port = server.local_addr().unwrap().port().to_string();
     let mut process =
         NITROX.command("migrate").env("CLICKHOUSE_HOST", "127.0.0.1").env("CLICKHOUSE_HTTP_PORT", port).start();
-    let (mut client, mut request) = (server.accept().unwrap().0, Vec::new());
-    while !String::from_utf8_lossy(&request).contains("version") {
-        let mut bytes = [0; 4096];
-        let length = client.read(&mut bytes).unwrap();
-        assert_ne!(length, 0);
-        request.extend(&bytes[..length]);
-    }
-    let settings = ",1".repeat(String::from_utf8_lossy(&request).matches("getSetting").count());
-    let body = format!(r#"{{"data":[["24.8.1.1","UTC"{settings}]]}}"#);
     // It answers nothing else, so a statement would never return.
-    write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    for question in ["version", "Distributed"] {
+        let mut client = server.accept().unwrap().0;
+        let mut request = Vec::new();
+        while !String::from_utf8_lossy(&request).contains(question) {
+            let mut bytes = [0; 4096];
+            let length = client.read(&mut bytes).unwrap();
+            assert_ne!(length, 0);
+            request.extend(&bytes[..length]);
+        }
+        let settings = ",1".repeat(String::from_utf8_lossy(&request).matches("getSetting").count());
+        let rows = if question == "version" { format!(r#"["24.8.1.1","UTC"{settings}]"#) } else { String::new() };
+        let body = format!(r#"{{"data":[{rows}]}}"#);
+        write!(client, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    }
     has_all(&process.wait().stderr, &["ClickHouse 24.8 is too old"]);
 }

@@ -11,6 +11,8 @@ pub struct Table<'a> {
     pub columns: &'a [TableColumn<'a>],
     pub indexes: &'a [Index<'a>],
     pub engine: Engine<'a>,
+    /// Where its replicas meet in Keeper, if it is replicated. Definitions leave that to the cluster.
+    pub keeper_path: Option<&'a str>,
     pub partition_by: &'a [Expr<'a>],
     /// Empty where it is the whole sort key.
     pub primary_key: &'a [Expr<'a>],
@@ -58,6 +60,8 @@ pub enum Engine<'a> {
     /// It has no rows of its own, and reads those of these tables.
     /// The flag says whether any of them keeps versions.
     Merge(&'a [&'a str], bool),
+    /// It stands for a table on each shard. With the name of ClickHouse's cluster, and that of the table.
+    Distributed(&'a str, &'a str),
 }
 
 impl Engine<'_> {
@@ -83,6 +87,7 @@ impl<'a> Table<'a> {
             columns,
             indexes: &[],
             engine: Engine::MergeTree,
+            keeper_path: None,
             partition_by: &[],
             primary_key: &[],
             order_by,

@@ -79,6 +79,8 @@ fn keeps_apart(catalog: &Catalog<'_>, table: &Table<'_>, column: &str) -> bool {
         Engine::Merge(names, _) => (catalog.storages.iter().filter(|storage| names.contains(&storage.table.name)))
             .all(|storage| keeps_apart(catalog, &storage.table, column)),
         Engine::Replacing(_) | Engine::Summing | Engine::Aggregating => table.order_by.contains(&Expr::Column(column)),
+        // No definition has this engine.
+        Engine::Distributed(..) => false,
     }
 }
 

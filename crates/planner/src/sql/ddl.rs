@@ -12,17 +12,24 @@ pub fn create_table(table: &Table<'_>) -> String {
     let mut out = Printer::new("CREATE TABLE IF NOT EXISTS ");
     out.name(table.name).list("\n(\n    ", ",\n    ", table.columns, column);
     out.list(",\n    INDEX ", ",\n    INDEX ", table.indexes, index).sql("\n)\nENGINE = ");
-    match table.engine {
-        Engine::MergeTree => out.sql("MergeTree"),
-        Engine::Summing => out.sql("SummingMergeTree"),
-        Engine::Aggregating => out.sql("AggregatingMergeTree"),
+    let (family, version) = match table.engine {
+        Engine::MergeTree => ("MergeTree", None),
+        Engine::Summing => ("SummingMergeTree", None),
+        Engine::Aggregating => ("AggregatingMergeTree", None),
+        Engine::Replacing(version) => ("ReplacingMergeTree", version),
         // Names of tables hold nothing that a regular expression would read as more.
         Engine::Merge(tables, _) => {
             return out.sql("Merge(currentDatabase(), ").string(&format!("^{}$", tables.join("$|^"))).sql(")").finish();
         }
-        Engine::Replacing(None) => out.sql("ReplacingMergeTree"),
-        Engine::Replacing(Some(version)) => out.sql("ReplacingMergeTree(").name(version).sql(")"),
+        Engine::Distributed(cluster, local) => {
+            out.sql("Distributed(").string(cluster).sql(", currentDatabase(), ").string(local);
+            return out.list(", ", "", table.shard_by, Printer::expr).sql(")").finish();
+        }
     };
+    let replica = table.keeper_path.into_iter().flat_map(|path| [path, "{replica}"]).map(Expr::string);
+    let arguments: Vec<_> = replica.chain(version.map(Expr::Column)).collect();
+    out.sql(if table.keeper_path.is_some() { "Replicated" } else { "" }).sql(family);
+    out.list("", "", Some(&arguments[..]).filter(|arguments| !arguments.is_empty()), Printer::arguments);
     for (clause, key) in [("\nPARTITION BY ", table.partition_by), ("\nPRIMARY KEY ", table.primary_key)] {
         out.list(clause, "", Some(key).filter(|key| !key.is_empty()), Printer::arguments);
     }

@@ -78,6 +78,7 @@ pub(super) fn check<'a>(
         columns: cx.arena.slice(&columns),
         indexes: cx.arena.slice(&indexes),
         engine: engine(scope, at.key("engine"), &spec.engine).unwrap_or(Engine::MergeTree),
+        keeper_path: None,
         partition_by: key("partition_by", OneOrMany::items(spec.partition_by.as_ref())),
         primary_key,
         order_by,
