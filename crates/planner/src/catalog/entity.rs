@@ -2,12 +2,12 @@
 
 use nitrox_language::{Call, Expr, Subscript, Type, functions};
 
-use super::Subscriptions;
+use super::{Subscriptions, name_order};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entity<'a> {
     pub name: &'a str,
-    /// Sorted by name.
+    /// In [`name_order`].
     pub fields: &'a [Field<'a>],
     pub keyed_fields: &'a [KeyedField<'a>],
     pub functions: &'a [Function<'a>],
@@ -197,7 +197,7 @@ impl<'a> Entity<'a> {
     }
 
     pub fn field(&self, name: &str) -> Option<&'a Field<'a>> {
-        let found = self.fields.binary_search_by(|field| field.name.cmp(name));
+        let found = self.fields.binary_search_by_key(&name_order(name), |field| name_order(field.name));
         found.ok().map(|index| &self.fields[index])
     }
 

@@ -22,6 +22,11 @@ pub use storage::{Column, Promotion, Storage};
 pub use subscriptions::{By, Subscriptions};
 pub use table::{Computed, Engine, Index, Table, TableColumn};
 
+/// What columns are sorted by. With the length first, most steps of a search need not read a name.
+pub fn name_order(name: &str) -> (usize, &str) {
+    (name.len(), name)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Catalog<'a> {
     pub datasets: &'a [Dataset<'a>],

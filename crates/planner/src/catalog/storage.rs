@@ -2,7 +2,7 @@
 
 use nitrox_language::{Expr, Type};
 
-use super::{Rollup, Table};
+use super::{Rollup, Table, name_order};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Storage<'a> {
@@ -12,7 +12,7 @@ pub struct Storage<'a> {
     pub table: Table<'a>,
     /// False for a twin, which reads the table of another storage.
     pub owns_table: bool,
-    /// Sorted by name. A nested column is listed, and so is each of its arrays.
+    /// In [`name_order`]. A nested column is listed, and so is each of its arrays.
     pub columns: &'a [Column<'a>],
     /// Conditions that every read adds.
     pub filter: &'a [Expr<'a>],
@@ -56,7 +56,7 @@ pub struct Promotion<'a> {
 
 impl<'a> Storage<'a> {
     pub fn column(&self, name: &str) -> Option<&'a Column<'a>> {
-        let found = self.columns.binary_search_by(|column| column.name.cmp(name));
+        let found = self.columns.binary_search_by_key(&name_order(name), |column| name_order(column.name));
         found.ok().map(|index| &self.columns[index])
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use nitrox_language::{Error, Expr, Type, did_you_mean};
-use nitrox_planner::catalog::{Absent, Column, Demand, Field, Function, KeyedField, Meaning, Storage};
+use nitrox_planner::catalog::{Absent, Column, Demand, Field, Function, KeyedField, Meaning, Storage, name_order};
 
 use super::layers::Layers;
 use crate::check::definitions::{Definitions, Name};
@@ -270,4 +270,10 @@ fn bucket<'a>(scope: Scope<'a, 'a>, fields: &Fields<'a>, at: At<'a>, name: &'a s
         _ => time,
     };
     Some(Field { name, ty: Type::DateTime(None), meaning: Meaning::Bucket(time) })
+}
+
+pub(super) fn searchable<'a>(cx: Checker<'a>, fields: Fields<'a>) -> &'a [Field<'a>] {
+    let fields = cx.arena.alloc_slice_fill_iter(fields.into_values());
+    fields.sort_by_key(|field| name_order(field.name));
+    fields
 }

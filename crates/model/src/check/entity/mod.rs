@@ -54,7 +54,7 @@ fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], layers: &Layers<'a>) -> 
         longest_range: layers.first(|spec| spec.longest_range_hours).map(|hours| i64::from(hours) * 3600),
         splits: cx.arena.alloc_slice_fill_iter(splits),
         picks_granularity: true,
-        ..Entity::new(&layers.own().spec.name, storage, cx.arena.alloc_slice_fill_iter(fields.into_values()))
+        ..Entity::new(&layers.own().spec.name, storage, columns::searchable(cx, fields))
     };
     check_tenancy(tenanted);
     check_restricted(scope, &entity, tenanted.at().key("tenant_columns"), entity.tenant_columns);
@@ -80,7 +80,7 @@ pub(super) fn of_storages<'a>(cx: Checker<'a>, storages: &[Checked<'a>], entitie
         let fields = stored_fields(cx, storage.columns);
         (!related.is_empty() && tenants.iter().all(|tenant| fields.contains_key(tenant))).then(|| Entity {
             tenant_columns: cx.arena.slice(&tenants),
-            ..Entity::new(storage.name, index, cx.arena.alloc_slice_fill_iter(fields.into_values()))
+            ..Entity::new(storage.name, index, columns::searchable(cx, fields))
         })
     };
     storages.iter().enumerate().filter_map(of_storage).collect()

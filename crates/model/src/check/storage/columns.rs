@@ -2,7 +2,7 @@
 
 use nitrox_decode::Value;
 use nitrox_language::{Error, Expr, Subscript, Type, did_you_mean, snql};
-use nitrox_planner::catalog::{Column, Promotion};
+use nitrox_planner::catalog::{Column, Promotion, name_order};
 
 use super::types;
 use crate::check::expression::{self, STAND_IN, Scope, is_stand_in};
@@ -159,7 +159,7 @@ fn check_properties(column: &Declared<'_>) {
     }
 }
 
-/// Everything that a query can name in the storage, sorted by name.
+/// Everything that a query can name in the storage, in [`name_order`].
 pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Declared<'a>]) -> &'a [Column<'a>] {
     let mut columns = Vec::new();
     for column in declared {
@@ -189,7 +189,7 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
         }
         columns.extend(column.hash_index(cx).map(|name| Column { private, ..Column::plain(name, HASHES) }));
     }
-    columns.sort_by_key(|column| column.name);
+    columns.sort_by_key(|column| name_order(column.name));
 
     let scope = Scope { cx, storage, columns: &columns };
     for (index, column) in declared.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! A storage that reads several others as one.
 
 use nitrox_language::Type;
-use nitrox_planner::catalog::{Column, Engine, Table, TableColumn};
+use nitrox_planner::catalog::{Column, Engine, Table, TableColumn, name_order};
 
 use super::Checked;
 use crate::check::Checker;
@@ -66,7 +66,7 @@ pub(super) fn check<'a>(
         sample_by: tables().map(|table| table.sample_by).reduce(|first, other| other.and(first)).flatten(),
         ..Table::new(cx.format(format_args!("{name}_local")), cx.arena.slice(&stored), &[])
     };
-    columns.sort_by_key(|column| column.name);
+    columns.sort_by_key(|column| name_order(column.name));
     (cx.arena.slice(&columns), table)
 }
 
