@@ -35,6 +35,15 @@ pub(crate) async fn offload<T: Send + 'static>(bytes: usize, work: impl FnOnce()
     if bytes < LARGE { work() } else { blocking(work).await }
 }
 
+/// Makes room for `more` bytes in a buffer that can reach `limit`. Doubling a large one could ask for
+/// twice the limit, beside the old copy.
+pub(crate) fn reserve(buffer: &mut Vec<u8>, more: usize, limit: usize) {
+    let length = buffer.len() + more;
+    if length > buffer.capacity() && length > limit / 8 {
+        buffer.reserve_exact(limit.max(length) - buffer.len());
+    }
+}
+
 /// For values that stay sound when a thread panics while it holds them.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

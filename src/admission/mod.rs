@@ -138,7 +138,7 @@ impl Pass {
     }
 }
 
-fn key(name: impl Hash) -> Key {
+pub(crate) fn key(name: impl Hash) -> Key {
     static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     SEED.hash_one(name)
 }

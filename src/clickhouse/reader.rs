@@ -15,7 +15,8 @@ use hyper::{Method, Request, Response, Uri};
 use tower_service::Service;
 
 use super::{Connection, Error, check_size};
-use crate::runtime::lock;
+use crate::config;
+use crate::runtime::{lock, reserve};
 
 type Failure = Box<dyn StdError + Send + Sync>;
 /// Dropping one closes its connection, at which ClickHouse cancels the query.
@@ -54,6 +55,7 @@ impl Reader {
         while let Some(frame) = frames.frame().await {
             let data = frame.map_err(|error| failed(error.into()))?.into_data().unwrap_or_default();
             check_size(body.len() + data.len())?;
+            reserve(&mut body, data.len(), config::get().limits.result_bytes());
             body.extend_from_slice(&data);
         }
         lock(&self.idle).push(link);

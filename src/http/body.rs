@@ -105,11 +105,11 @@ async fn gather(
     };
     let stall = config::get().limits.stall_time();
     let stalled = |_| refuse(StatusCode::REQUEST_TIMEOUT, format!("the body fell behind by more than {stall:?}"));
-    let stated = stated_length(headers).unwrap_or(0);
-    if stated > limit {
+    let stated = stated_length(headers);
+    if stated > Some(limit) {
         return Err(too_large());
     }
-    let (mut body, mut bytes) = (pin!(body), Vec::with_capacity(stated));
+    let (mut body, mut bytes) = (pin!(body), Vec::with_capacity(stated.unwrap_or(0).min(FREE_BYTES)));
     let mut deadline = Instant::now() + stall;
     while let Some(chunk) = timeout_at(deadline, body.next()).await.map_err(stalled)? {
         let chunk =
@@ -121,6 +121,7 @@ async fn gather(
         // Each byte earns time, so a trickle runs out of it as silence does.
         let earned = Duration::from_secs_f64(chunk.remaining() as f64 / SLOWEST);
         deadline = (deadline + earned).min(Instant::now() + stall);
+        runtime::reserve(&mut bytes, chunk.remaining(), stated.unwrap_or(limit));
         bytes.put(chunk);
     }
     Ok(bytes)

@@ -3,6 +3,7 @@
 use bytes::Buf;
 use futures_util::Stream;
 use nitrox_decode::Invalid;
+use tokio::sync::Semaphore;
 use warp::http::StatusCode;
 use warp::http::header::{CONTENT_ENCODING, HeaderMap};
 use warp::reply::Response;
@@ -11,10 +12,12 @@ use super::{Api, ApiError, body};
 use crate::access::Caller;
 use crate::ingest::lines::{self, Body, Encoding, MAX_BYTES, MAX_LINE_BYTES, MAX_LINES, OnInvalid};
 use crate::ingest::{Fence, post};
-use crate::query;
+use crate::{admission, query};
 
 /// The bytes of bodies that are in hand at once. Further requests wait their turn.
 pub(super) const BUDGET: usize = 4 * MAX_BYTES;
+/// A tenant can hold half of that, so its slow posts stop nobody else's. A hash picks its share among these.
+static SHARES: [Semaphore; 256] = [const { Semaphore::const_new(BUDGET / 2) }; 256];
 
 pub(super) async fn post(
     api: &Api,
@@ -42,6 +45,10 @@ pub(super) async fn post(
 
     // A body that is compressed, or of unknown length, may turn out as large as any.
     let size = body::stated_length(headers).filter(|_| encoding == Encoding::Plain).unwrap_or(MAX_BYTES).min(MAX_BYTES);
+    let _share = match caller.tenants() {
+        Some(tenants) => Some(SHARES[admission::key(tenants) as usize % SHARES.len()].acquire_many(size as u32).await),
+        None => None,
+    };
     let _turn = budget.acquire_many(size as u32).await;
     let body = Body::new(writer, body::read(stream, headers, MAX_BYTES).await?, encoding, on_invalid);
     let counts = post::store(&api.clusters, body.behind(fence), key).await.map_err(|error| refusal(caller, error))?;

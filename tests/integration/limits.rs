@@ -1,4 +1,4 @@
-//! What one query and one connection may take.
+//! What one query and one connection may take. Tests here use the sites from 800 up.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -9,16 +9,20 @@ use nitrox_language::MAX_PARTS;
 use nitrox_testkit::{Api, Database, eventually};
 use serde_json::{Value, json};
 
-use crate::fixtures::{API, DATABASE, NITROX, configured, site_1};
+use crate::access::{Bearer, guarded};
+use crate::fixtures::{API, DATABASE, NITROX, configured, page_view, site_1};
+
+fn connect(api: &Api, text: &str) -> TcpStream {
+    let mut socket = TcpStream::connect(api.url.trim_start_matches("http://")).unwrap();
+    socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    // A server that refuses a request stops reading it.
+    let _ = socket.write_all(text.as_bytes());
+    socket
+}
 
 /// Sends a request, of which `body` may be only the start.
 fn open(api: &Api, length: usize, body: &str) -> TcpStream {
-    let mut socket = TcpStream::connect(api.url.trim_start_matches("http://")).unwrap();
-    socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-    let head = format!("POST /web/snql HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n");
-    // A server that refuses a body stops reading it.
-    let _ = socket.write_all((head + body).as_bytes());
-    socket
+    connect(api, &format!("POST /web/snql HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n{body}"))
 }
 
 fn ask(api: &Api, query: &str) -> TcpStream {
@@ -84,12 +88,7 @@ fn a_query_is_cancelled_when_its_client_leaves_and_gives_up_its_turn() {
 #[test]
 fn slow_and_idle_connections_are_closed() {
     let api = configured(DATABASE.command("api"), "limits: { idle_seconds: 1, stall_seconds: 1 }");
-    let connect = |text: &str| {
-        let mut socket = TcpStream::connect(api.url.trim_start_matches("http://")).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        socket.write_all(text.as_bytes()).unwrap();
-        socket
-    };
+    let connect = |text: &str| connect(&api, text);
     let (silent, half_a_head) = (connect(""), connect("GET /health HTTP/1.1\r\nHo"));
     let (idle, stalled) = (connect("GET /health HTTP/1.1\r\n\r\n"), open(&api, 100, "{"));
     let mut trickling = open(&api, 1_000_000, "{");
@@ -150,4 +149,26 @@ fn large_bodies_in_hand_are_bounded_and_keep_no_small_one_out() {
     api.query("web", &query).expect(200);
     drop(unfinished);
     eventually("there is room", || large().is_ok_and(|status| &status == b"HTTP/1.1 200"));
+}
+
+#[test]
+fn one_tenants_unfinished_posts_hold_up_no_other_tenants() {
+    let config = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&config, "limits: { stall_seconds: 3600 }").unwrap();
+    let api = guarded(&DATABASE, &["--config", config.path().to_str().unwrap()]);
+    let site = |id: u64| Bearer::of("web", json!({ "site_id": id }));
+    let head = format!("POST /ingest/page_views HTTP/1.1\r\nAuthorization: Bearer {}\r\n", site(800).0);
+    let unfinished = [(); 6].map(|()| connect(&api, &format!("{head}Transfer-Encoding: chunked\r\n\r\n")));
+    api.get("/health").expect(200);
+    // A few tenants share their part with the first, so one of several will do.
+    let (sender, answers) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        for id in 801..805 {
+            let (api, sender) = (&api, sender.clone());
+            scope.spawn(move || sender.send(site(id).send(api, "POST /ingest/page_views", page_view(id, json!({})))));
+        }
+        let first = answers.recv_timeout(Duration::from_secs(50));
+        drop(unfinished);
+        first.unwrap().expect(200);
+    });
 }

@@ -47,15 +47,16 @@ pub(crate) struct Planner<'a> {
     pub(crate) steps: Option<RefCell<Vec<Step>>>,
 }
 
-/// A query may expand to this many times its size, plus [`FREE_EXPANSION`] bytes.
+/// A query may expand to this many times its size, up to [`MOST_EXPANSION`], plus [`FREE_EXPANSION`] bytes.
 const EXPANSION_FACTOR: usize = 16;
+const MOST_EXPANSION: usize = 16 << 20;
 const FREE_EXPANSION: usize = 1 << 20;
 /// What a node adds to the SQL besides its own text, about.
 const NODE_BYTES: usize = 4;
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(arena: &'a Arena, catalog: &'a Catalog<'a>, context: Context<'a>, query_bytes: usize) -> Self {
-        let allowance = Cell::new(query_bytes * EXPANSION_FACTOR + FREE_EXPANSION);
+        let allowance = Cell::new((query_bytes * EXPANSION_FACTOR).min(MOST_EXPANSION) + FREE_EXPANSION);
         Self { arena, catalog, context, allowance, subqueries: Cell::new(0), cluster: Cell::new(None), steps: None }
     }
 
@@ -75,7 +76,7 @@ impl<'a> Planner<'a> {
         self.allowance.set(self.allowance.get().checked_sub(bytes).ok_or_else(|| {
             Error::new(format!(
                 "aliases and functions expand the query past the limit of {EXPANSION_FACTOR} times \
-                 its size plus {FREE_EXPANSION} bytes"
+                 its size, up to {MOST_EXPANSION} bytes, plus {FREE_EXPANSION} bytes"
             ))
         })?);
         expr.children().try_for_each(|child| self.charge(child, depth + 1))

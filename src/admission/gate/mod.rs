@@ -14,6 +14,9 @@ use super::Key;
 const COMPANY: Duration = Duration::from_secs(30);
 /// A query that takes less than this holds nobody up.
 const QUICK: Duration = Duration::from_millis(50);
+/// One page can send this many queries together, and be done with most in this time. They keep their
+/// threads, since one of them may need all to finish in time.
+const BURST: (usize, Duration) = (10, Duration::from_secs(1));
 const MOST_QUEUED_BYTES: usize = 64 << 20;
 const REMEMBERED_LANES: usize = 4096;
 
@@ -46,10 +49,13 @@ pub(super) enum Entry {
 struct Running {
     ticket: Ticket,
     since: Duration,
+    /// When its tenant last had no query in hand.
+    busy_since: Duration,
 }
 
 struct Waiting {
     ticket: Ticket,
+    busy_since: Duration,
     /// Each tenant has one query in a round.
     round: u64,
     bytes: usize,
@@ -81,13 +87,15 @@ impl Gate {
         if let Some((_, then)) = self.latest.replace((ticket.tenant, now)).filter(|(last, _)| *last != ticket.tenant) {
             self.shared_until = then + COMPANY;
         }
-        if self.may_start(ticket, now) {
-            return Entry::Now(self.start(ticket, false, now));
-        }
         let last = self.waiting.iter().rfind(|other| other.ticket.tenant == ticket.tenant);
+        let running = self.running_for(ticket.tenant).next().map(|running| running.busy_since);
+        let busy_since = running.or(last.map(|last| last.busy_since)).unwrap_or(now);
+        if self.may_start(ticket, now) {
+            return Entry::Now(self.start(ticket, busy_since, now));
+        }
         let round = last.map_or(self.round, |last| self.round.max(last.round + 1));
         let (start, started) = oneshot::channel();
-        self.waiting.push(Waiting { ticket, round, bytes, start });
+        self.waiting.push(Waiting { ticket, busy_since, round, bytes, start });
         // Whoever has the most in the queue gives way, so that a flood cannot fill it for others.
         if self.waiting.len() > self.size.queue {
             self.evict(|waiting| waiting.round);
@@ -138,14 +146,15 @@ impl Gate {
         expected < QUICK && in_lane < quick_room || in_lane == 0 && self.running_for(ticket.tenant).any(is_far_slower)
     }
 
-    fn start(&mut self, ticket: Ticket, has_waited: bool, now: Duration) -> Threads {
+    fn start(&mut self, ticket: Ticket, busy_since: Duration, now: Duration) -> Threads {
         let is_slow = |running: &&Running| {
             now.saturating_sub(running.since).max(self.expected(running.ticket.lane).unwrap_or_default()) >= QUICK
         };
         let rivals = self.running_for(ticket.tenant).filter(is_slow).count()
             + self.waiting.iter().filter(|waiting| waiting.ticket.tenant == ticket.tenant).count();
-        self.running.push(Running { ticket, since: now });
-        (self.is_shared(now) && (has_waited || rivals > 0)).then(|| self.room(now).div_ceil(rivals + 1))
+        self.running.push(Running { ticket, since: now, busy_since });
+        let is_flood = rivals >= BURST.0 || now.saturating_sub(busy_since) >= BURST.1;
+        (is_flood && self.is_shared(now)).then(|| self.room(now).div_ceil(rivals + 1))
     }
 
     /// The place in the queue of the query that should start now.
@@ -156,11 +165,11 @@ impl Gate {
     }
 
     fn call(&mut self, place: usize, now: Duration) {
-        let Waiting { ticket, round, start, .. } = self.waiting.remove(place);
+        let Waiting { ticket, busy_since, round, start, .. } = self.waiting.remove(place);
         // The rounds go on no further than the earliest that still waits, or a newcomer would be far behind.
         self.round = self.round.max(self.waiting.iter().map(|waiting| waiting.round).fold(round, u64::min));
         // A query that no longer listens is about to leave.
-        let _ = start.send(self.start(ticket, true, now));
+        let _ = start.send(self.start(ticket, busy_since, now));
     }
 
     /// Of equals, the latest to arrive goes.

@@ -77,7 +77,7 @@ fn a_tenant_has_every_core_until_another_asks_and_again_once_that_has_gone() {
     let mut scene = Scene::new(2, 16, 100);
     let flood = scene.flood(1, 5);
     assert_eq!(scene.states(&flood), [Runs(None), Runs(None), Waits, Waits, Waits]);
-    scene.visit(2, 0, 500);
+    scene.visit(2, 0, 1000);
     scene.end(flood[0]);
     assert_eq!(scene.state(flood[2]), Waits);
     scene.end(flood[1]);
@@ -94,12 +94,24 @@ fn a_tenants_quick_queries_pass_its_slow_ones() {
     scene.visit(1, 2, 300);
     scene.flood(1, 3);
     let [quick, middling, unknown] = [1, 2, 3].map(|lane| scene.ask(1, lane));
-    assert_eq!(scene.states(&[quick, middling, unknown]), [Runs(Some(1)), Waits, Waits]);
+    assert_eq!(scene.states(&[quick, middling, unknown]), [Runs(None), Waits, Waits]);
     scene.end(quick);
     scene.pass(250);
-    assert_eq!(scene.states(&[middling, unknown]), [Waits, Runs(Some(1))]);
+    assert_eq!(scene.states(&[middling, unknown]), [Waits, Runs(None)]);
     scene.pass(1000);
     assert_eq!(scene.state(middling), Runs(Some(1)));
+}
+
+#[test]
+fn a_burst_keeps_its_threads_and_a_flood_shares_them() {
+    for (queries, millis, threads) in [(5, 100, None), (5, 1000, Some(1)), (20, 100, Some(1))] {
+        let mut scene = Scene::new(4, 16, 100);
+        scene.visit(2, 0, 1);
+        let ids = scene.flood(1, queries);
+        scene.pass(millis);
+        scene.end(ids[0]);
+        assert_eq!(scene.states(&ids[2..5]), [Runs(None), Runs(threads), Waits]);
+    }
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn jwt(header: Value, claims: &Value, secret: &str) -> String {
 }
 
 /// Sends requests with a token.
-pub(crate) struct Bearer(String);
+pub(crate) struct Bearer(pub(crate) String);
 
 impl Bearer {
     /// It is valid for an hour, unless the claims say otherwise.
