@@ -18,6 +18,7 @@ mod compare;
 mod config;
 mod datasets;
 mod deletes;
+mod handover;
 mod http;
 mod ingest;
 mod metrics;
@@ -27,6 +28,7 @@ mod replacements;
 mod retention;
 mod runtime;
 mod subscriptions;
+mod tls;
 
 pub use nitrox_macros::datasets;
 

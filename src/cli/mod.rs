@@ -25,7 +25,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::clickhouse::embedded;
-use crate::{Datasets, access, clusters, compare, config, retention, runtime};
+use crate::{Datasets, access, clusters, compare, config, handover, retention, runtime};
 
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
@@ -87,6 +87,8 @@ enum Command {
     Explain(explain::Explain),
     /// List, show, replay and purge the messages that were set aside as invalid
     DeadLetters(dead_letters::DeadLetters),
+    /// Move subscriptions and replacement flags from Snuba's Redis, or back
+    Redis(handover::Handover),
     /// Send a file of queries to two servers, and report where their answers differ
     Compare(compare::Compare),
     /// Fail unless a running process is healthy
@@ -154,6 +156,7 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Clickhouse(server) => server.run().await,
         Command::Explain(explain) => explain.run(datasets),
         Command::DeadLetters(letters) => letters.run(datasets).await,
+        Command::Redis(handover) => handover.run(datasets).await,
         Command::Compare(compare) => compare.run().await,
         Command::Health(health) => health.run().await,
         Command::Token(token) => token.run(datasets),

@@ -12,6 +12,8 @@ use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::header::{HOST, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Method, Request, Response, Uri};
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::HttpConnector;
 use tower_service::Service;
 
 use super::{Connection, Error, check_size};
@@ -24,6 +26,7 @@ type Link = SendRequest<Full<Bytes>>;
 
 pub(super) struct Reader {
     connection: Connection,
+    connector: HttpsConnector<HttpConnector>,
     /// `None` if the login cannot be written in a header.
     headers: Option<HeaderMap>,
     /// ClickHouse closes those that it has not heard from for some seconds.
@@ -44,7 +47,7 @@ impl Reader {
             (HeaderName::from_static("x-clickhouse-key"), &connection.login.password),
         ];
         let headers = headers.into_iter().map(|(name, text)| Some((name, HeaderValue::from_str(text).ok()?))).collect();
-        Self { connection: connection.clone(), headers, idle: Mutex::default() }
+        Self { connection: connection.clone(), connector: connection.connector(), headers, idle: Mutex::default() }
     }
 
     /// The body of the answer to `sql`, which may be sent twice.
@@ -93,7 +96,7 @@ impl Reader {
     }
 
     async fn connect(&self) -> Result<Link, Failure> {
-        let mut connector = self.connection.connector();
+        let mut connector = self.connector.clone();
         std::future::poll_fn(|context| connector.poll_ready(context)).await?;
         let (link, driver) = http1::handshake(connector.call(self.connection.url().parse()?).await?).await?;
         tokio::spawn(driver);

@@ -8,9 +8,12 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::http::uri::{Authority, Scheme};
 use hyper::{HeaderMap, Method, Request, Response, Uri};
+use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+
+use crate::tls::{self, Trust};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Longer than either server gives a query.
@@ -22,7 +25,7 @@ const MAX_RESPONSE_BYTES: usize = 256 << 20;
 pub(crate) struct Remote {
     scheme: Scheme,
     authority: Authority,
-    client: Client<HttpConnector, Full<Bytes>>,
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
 }
 
 impl Remote {
@@ -31,11 +34,12 @@ impl Remote {
         ensure!(!url.contains('@'), "the address cannot hold a login");
         let uri = url.parse::<Uri>().ok().filter(|uri| uri.path() == "/" && uri.query().is_none());
         let parts = uri.map(Uri::into_parts).and_then(|parts| parts.scheme.zip(parts.authority));
-        let (scheme, authority) = (parts.filter(|(scheme, _)| *scheme == Scheme::HTTP))
-            .context("the address must have the form http://HOST:PORT")?;
+        let (scheme, authority) = (parts.filter(|(scheme, _)| [Scheme::HTTP, Scheme::HTTPS].contains(scheme)))
+            .context("the address must have the form http://HOST:PORT or https://HOST:PORT")?;
         let mut connector = HttpConnector::new();
         connector.set_nodelay(true);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let connector = tls::connector(connector, (scheme == Scheme::HTTPS).then(Trust::system));
         let mut builder = Client::builder(TokioExecutor::new());
         let client = builder.pool_idle_timeout(IDLE_TIMEOUT).pool_timer(TokioTimer::new()).build(connector);
         Ok(Self { scheme, authority, client })

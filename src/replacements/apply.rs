@@ -71,12 +71,18 @@ async fn apply(
         shard.catch_up(node, storage.table.name).await?;
         run_alone(node, storage, &fence::guard(journal, node, insert.clone(), &flag.id)).await?;
         fence::close(journal, node, &flag.id).await?;
-        let found = node.scan::<(String, i64)>(unmerged).await?;
-        flag.unmerged.extend(found.iter().map(|(partition, block)| (partition_key(number, partition), *block)));
+        note_unmerged(flag, number, node, unmerged).await?;
     }
     flag.stage = Stage::Applied;
     journal.write([&*flag]).await?;
     report(storage.name, flag);
+    Ok(())
+}
+
+/// Adds to `flag` the partitions that `sql` finds on the writer of shard `number`.
+pub(super) async fn note_unmerged(flag: &mut Flag, number: usize, node: &ClickHouse, sql: &str) -> Result<(), Error> {
+    let found = node.scan::<(String, i64)>(sql).await?;
+    flag.unmerged.extend(found.iter().map(|(partition, block)| (partition_key(number, partition), *block)));
     Ok(())
 }
 

@@ -101,7 +101,7 @@ pub(crate) struct Record {
     pub(crate) entity: String,
     pub(super) request: String,
     /// Its first window ends at these Unix seconds, or after.
-    pub(super) starts: i64,
+    pub(crate) starts: i64,
     #[serde(default)]
     pub(crate) deleted: bool,
 }
@@ -150,7 +150,7 @@ impl Record {
         }
     }
 
-    pub(super) fn request(&self) -> Value {
+    pub(crate) fn request(&self) -> Value {
         serde_json::from_str(&self.request).unwrap_or_default()
     }
 

@@ -61,18 +61,24 @@ pub(crate) async fn import(datasets: &Datasets, clusters: &Clusters, text: &str)
 fn read(datasets: &Datasets, line: &str) -> Result<Record> {
     let line: Line = serde_json::from_str(line)?;
     let target = Target::find(datasets, &line.dataset, &line.entity).map_err(|invalid| anyhow!(invalid.message))?;
-    let definition = Definition::parse(target, &line.request).map_err(|invalid| anyhow!(invalid.message))?;
+    let mut record = checked(datasets, target, line.id, &line.request)?;
+    if let Some(text) = line.next_window {
+        record.starts = time::parse_seconds(&text).filter(|time| *time > 0).context("`next_window` must be a time")?;
+    }
+    Ok(record)
+}
+
+/// The record of a request that can run. Without an id, it gets a new one.
+pub(crate) fn checked(datasets: &Datasets, target: Target, id: Option<String>, request: &Value) -> Result<Record> {
+    let definition = Definition::parse(target, request).map_err(|invalid| anyhow!(invalid.message))?;
     definition.alone(datasets.catalog, runtime::now(), Flags::default()).context("`query`")?;
 
-    let mut record = Record::new(target, &line.request);
-    if let Some(id) = line.id {
+    let mut record = Record::new(target, request);
+    if let Some(id) = id {
         let is_key = |key: &str| key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_id = id.split_once('/').is_some_and(|(partition, key)| partition.parse::<u32>().is_ok() && is_key(key));
         ensure!(is_id, "`id` must be a number, a slash and 32 hexadecimal digits");
         record.id = id;
-    }
-    if let Some(text) = line.next_window {
-        record.starts = time::parse_seconds(&text).filter(|time| *time > 0).context("`next_window` must be a time")?;
     }
     Ok(record)
 }

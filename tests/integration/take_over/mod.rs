@@ -2,7 +2,9 @@
 
 mod command_lines;
 mod compare;
+mod redis;
 mod routes;
+mod tls;
 
 use std::sync::LazyLock;
 
