@@ -5,7 +5,7 @@ mod subscriptions;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use redis::{Commands, ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo, RedisResult};
 
 use crate::Datasets;
@@ -59,7 +59,7 @@ impl Handover {
         let Redis { redis_host: host, redis_port: port, redis_db: database, .. } = &self.redis;
         ensure!(!host.contains(['@', '/']), "REDIS_HOST must be a host's name or address alone");
         let place = format!("database {database} of Redis at {host}:{port}");
-        let redis = &mut self.redis.connect().with_context(|| format!("cannot open {place}"))?;
+        let redis = &mut self.redis.connect().map_err(|error| anyhow!("cannot open {place}: {error}"))?;
         let clusters = &Clusters::new(&self.connection)?;
         match self.direction {
             Direction::Import { catch_up } => {

@@ -165,7 +165,7 @@ impl Api {
         // Snuba confines no one.
         let snuba = self.snuba.as_ref().filter(|_| caller.reach().is_all());
         if let Some(snuba) = snuba.filter(|snuba| snuba.owns(endpoint)) {
-            return snuba.forward(method, path, headers, body::read(body, headers, MAX_QUERY_BYTES).await?).await;
+            return snuba.forward(method, path, headers, body::read_json(body, headers, MAX_QUERY_BYTES).await?).await;
         }
         let route = |dataset: Option<&str>, language| Route {
             caller: caller.clone(),

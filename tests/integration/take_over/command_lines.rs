@@ -56,6 +56,19 @@ fn each_line_of_self_hosted_runs_and_resumes_from_its_groups_offset() {
     }
     is_healthy(0);
     assert!(!is_healthy(0).status.success());
+
+    // The one command that takes the place of them all must go on in the same groups.
+    let compose = include_str!("../../../deploy/self-hosted/docker-compose.override.yml");
+    let command = compose.split_once("      serve\n").unwrap().1.split_once("depends_on").unwrap().0;
+    let command = command
+        .replace("snuba-eap-api:1218", "127.0.0.1:0")
+        .replace("${SENTRY_KAFKA_MAX_POLL_INTERVAL_MS:-300000}", "300000");
+    streams.iter().for_each(|(topic, _)| kafka.produce(topic, ["nor this"]));
+    let _server = Api::start(self_hosted(database.command("serve"), &kafka).args(command.split_whitespace()));
+    for (topic, group) in &streams {
+        eventually(&format!("{topic} is read again"), || kafka.committed(group, topic) == Some(3));
+    }
+    assert_eq!(database.count("nitrox_dead_letters"), 2 * streams.len() as u64);
 }
 
 #[test]
