@@ -1,9 +1,10 @@
 //! Snuba's command lines and variables, and the topic map.
 
+use std::collections::BTreeMap;
 use std::fs;
 
-use nitrox_testkit::{Api, Kafka, Launch, eventually, unique};
-use serde_json::json;
+use nitrox_testkit::{Api, Database, Kafka, Launch, eventually, unique};
+use serde_json::{Value, json};
 
 use crate::fixtures::{DATABASE, NITROX, page_view};
 
@@ -19,33 +20,59 @@ fn self_hosted(launch: Launch, kafka: &Kafka) -> Launch {
     variables.into_iter().fold(launch, |launch, (name, value)| launch.env(name, value))
 }
 
-#[test]
-fn each_line_of_self_hosted_runs_and_resumes_from_its_groups_offset() {
-    let (database, kafka, folder) = (NITROX.database().migrated(), Kafka::start(), tempfile::tempdir().unwrap());
+fn lines() -> Vec<Vec<&'static str>> {
     let lines = include_str!("self_hosted.txt").lines().filter(|line| !line.starts_with('#'));
-    let lines: Vec<Vec<_>> = lines.map(|line| line.split(' ').collect()).collect();
-    let mut streams = Vec::new();
-    for line in lines.iter().filter(|line| line[0] != "-") {
-        let (topic, group) = (line[0], if line[1] == "replacer" { "snuba-replacers" } else { line[5] });
-        kafka.create_topic(topic, 1);
-        kafka.produce(topic, ["Snuba has read this", "and not this"]);
-        kafka.commit(group, topic, 1, "");
-        streams.push((topic, group));
+    lines.map(|line| line.split(' ').collect()).collect()
+}
+
+/// Self-hosted's topics, each with a message that its group has read and one that it has not.
+struct Backlog {
+    database: Database,
+    kafka: Kafka,
+    /// Topics and their groups.
+    streams: BTreeMap<&'static str, &'static str>,
+}
+
+impl Backlog {
+    /// `None` on a real broker, where other tests use the same names.
+    fn new() -> Option<Self> {
+        let kafka = Some(Kafka::start()).filter(|kafka| !kafka.is_real())?;
+        let stream =
+            |line: Vec<&'static str>| (line[0], if line[1] == "replacer" { "snuba-replacers" } else { line[5] });
+        let streams: BTreeMap<_, _> = lines().into_iter().filter(|line| line[0] != "-").map(stream).collect();
+        for (topic, group) in &streams {
+            kafka.create_topic(topic, 1);
+            kafka.produce(topic, ["read", "unread"]);
+            kafka.commit(group, topic, 1, "");
+        }
+        Some(Self { database: NITROX.database().migrated(), kafka, streams })
     }
 
+    fn command(&self, name: &str) -> Launch {
+        self_hosted(self.database.command(name), &self.kafka)
+    }
+
+    fn expect_resumed(&self) {
+        for (topic, group) in &self.streams {
+            eventually(&format!("{topic} is read"), || self.kafka.committed(group, topic) == Some(2));
+        }
+        let unread: Value = self.streams.keys().map(|topic| json!([topic, "unread"])).collect();
+        assert_eq!(self.database.rows("SELECT topic, payload FROM nitrox_dead_letters ORDER BY ALL"), unread);
+    }
+}
+
+#[test]
+fn each_line_of_self_hosted_runs_and_resumes_from_its_groups_offset() {
+    let Some(backlog) = Backlog::new() else { return };
+    let (lines, folder) = (lines(), tempfile::tempdir().unwrap());
     let health_file = |number: usize| folder.path().join(number.to_string());
     let start = |(number, line): (usize, &Vec<&str>)| {
-        let launch = self_hosted(database.command(line[1]), &kafka).args(&line[2..]).arg("--no-strict-offset-reset");
+        let launch = backlog.command(line[1]).args(&line[2..]).arg("--no-strict-offset-reset");
         let launch = launch.arg("--health-check-file").arg(health_file(number));
         (if line[0] == "-" { launch } else { launch.args(["--max-poll-interval-ms", "300000"]) }).start()
     };
     let mut processes: Vec<_> = lines.iter().enumerate().map(start).collect();
-    for (topic, group) in &streams {
-        eventually(&format!("{topic} is read"), || kafka.committed(group, topic) == Some(2));
-    }
-    streams.sort_unstable();
-    let unread: Vec<_> = streams.iter().map(|(topic, _)| json!([topic, "and not this"])).collect();
-    assert_eq!(database.rows("SELECT topic, payload FROM nitrox_dead_letters ORDER BY ALL"), json!(unread));
+    backlog.expect_resumed();
 
     let is_healthy = |number| NITROX.command("health").arg("--health-check-file").arg(health_file(number)).run();
     (0..lines.len()).for_each(|number| eventually("it is healthy", || is_healthy(number).status.success()));
@@ -56,19 +83,18 @@ fn each_line_of_self_hosted_runs_and_resumes_from_its_groups_offset() {
     }
     is_healthy(0);
     assert!(!is_healthy(0).status.success());
+}
 
-    // The one command that takes the place of them all must go on in the same groups.
+#[test]
+fn so_does_the_one_command_of_the_override() {
+    let Some(backlog) = Backlog::new() else { return };
     let compose = include_str!("../../../deploy/self-hosted/docker-compose.override.yml");
-    let command = compose.split_once("      serve\n").unwrap().1.split_once("depends_on").unwrap().0;
-    let command = command
+    let flags = compose.split_once("      serve\n").unwrap().1.split_once("depends_on").unwrap().0;
+    let flags = flags
         .replace("snuba-eap-api:1218", "127.0.0.1:0")
         .replace("${SENTRY_KAFKA_MAX_POLL_INTERVAL_MS:-300000}", "300000");
-    streams.iter().for_each(|(topic, _)| kafka.produce(topic, ["nor this"]));
-    let _server = Api::start(self_hosted(database.command("serve"), &kafka).args(command.split_whitespace()));
-    for (topic, group) in &streams {
-        eventually(&format!("{topic} is read again"), || kafka.committed(group, topic) == Some(3));
-    }
-    assert_eq!(database.count("nitrox_dead_letters"), 2 * streams.len() as u64);
+    let _server = Api::start(backlog.command("serve").args(flags.split_whitespace()));
+    backlog.expect_resumed();
 }
 
 #[test]
