@@ -22,7 +22,8 @@ pub fn closest<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) ->
 
 /// The nearest candidate as a hint or, where none is near and there are few, all of them.
 pub fn did_you_mean<'c>(word: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<String> {
-    let candidates: Vec<_> = candidates.into_iter().collect();
+    let mut candidates: Vec<_> = candidates.into_iter().collect();
+    candidates.sort_unstable();
     match closest(word, candidates.iter().copied()) {
         Some(name) => Some(format!("did you mean `{name}`?")),
         None if (1..=12).contains(&candidates.len()) => Some(format!("the choices are `{}`", candidates.join("`, `"))),

@@ -53,11 +53,11 @@ fn a_sort_key_grows_only_with_its_primary_key_kept() {
     let older = |primary_key: &str| {
         database.execute("DROP TABLE customers_local SYNC");
         database.execute(&format!(
-            "CREATE TABLE customers_local (shop String, updated_at DateTime, tier LowCardinality(String)) \
+            "CREATE TABLE customers_local (shop String, updated_at DateTime, tier LowCardinality(String), email String) \
              ENGINE = ReplacingMergeTree(updated_at) PRIMARY KEY {primary_key} ORDER BY shop COMMENT '{}'",
             comment[0][0].as_str().unwrap()
         ));
-        database.execute("INSERT INTO customers_local VALUES ('acme', 1, 'gold')");
+        database.execute("INSERT INTO customers_local VALUES ('acme', 1, 'gold', '')");
     };
     older("tuple()");
     let refusal = database.command("migrate").run().stderr;
