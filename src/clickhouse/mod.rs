@@ -21,7 +21,7 @@ pub(crate) use self::connection::{Connection, Login};
 pub(crate) use self::epoch::Epoch;
 pub(crate) use self::error::{Error, meaning};
 use self::reader::Reader;
-pub(crate) use self::settings::{MAX_THREADS, RUNTIME_FILTERS, Server};
+pub(crate) use self::settings::{COUNT_BY_INDEX, MAX_THREADS, RUNTIME_FILTERS, Server};
 use crate::config;
 
 /// Keeps polling out of ClickHouse's query log.

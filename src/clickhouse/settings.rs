@@ -20,6 +20,9 @@ const MEMORY_BYTES: u64 = 4 << 30;
 /// Lets one side of a join drop rows of the other early, which takes them out of that side's totals.
 pub(crate) const RUNTIME_FILTERS: &str = "enable_join_runtime_filters";
 
+/// Lets ClickHouse count rows from the primary index. Trying that adds a tenth to a small query that cannot use it.
+pub(crate) const COUNT_BY_INDEX: &str = "optimize_use_implicit_projections";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     Query,
@@ -84,6 +87,9 @@ impl Server {
             // ClickHouse holds a whole result before it sends any.
             ("max_result_bytes", &result, query),
             ("max_threads", &threads, query && self.threads > MAX_THREADS),
+            (COUNT_BY_INDEX, "0", query),
+            // A result has at most 10,000 rows, for which more threads cost more than they save.
+            ("output_format_parallel_formatting", "0", query),
             ("date_time_output_format", "iso", query),
             ("output_format_json_quote_64bit_integers", "0", query),
             ("output_format_json_quote_denormals", "1", query),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nitrox_planner::{Piece, Split};
 
-use super::{Planned, rows};
+use super::{Planned, compact};
 use crate::clickhouse::{self, Error};
 use crate::clusters::Reader;
 use crate::{admission, runtime};
@@ -50,7 +50,7 @@ pub(super) async fn run(clickhouse: Reader<'_>, query: &Arc<Planned>, split_abov
             (Results { parts: Vec::new(), skip: windows.offset as usize, split: Some("time") }, 0);
         while let Some(window) = windows.next(found) {
             let result = run_piece(clickhouse, query, window).await?;
-            let count = runtime::offload(result.len(), || rows::count(&result).map(|found| (found, result))).await;
+            let count = runtime::offload(result.len(), || compact::count(&result).map(|found| (found, result))).await;
             let (rows, result) = count.map_err(|error| Error::unreadable(&error))?;
             results.parts.push(result);
             clickhouse::check_size(results.bytes())?;

@@ -3,6 +3,7 @@
 
 mod admit;
 mod allowance;
+mod compact;
 mod execute;
 mod explain;
 mod log;
@@ -26,7 +27,7 @@ pub(crate) use self::request::{Language, Route};
 pub(crate) use self::rows::by_key;
 use self::timing::Timing;
 use crate::admission::{self, Allowance};
-use crate::clickhouse::{self, RUNTIME_FILTERS};
+use crate::clickhouse::{self, COUNT_BY_INDEX, RUNTIME_FILTERS};
 use crate::clusters::Clusters;
 use crate::http::ApiError;
 use crate::replacements::{Lease, Snapshot};
@@ -167,7 +168,9 @@ impl Planned {
 
 pub(crate) fn settings(catalog: &Catalog<'static>, plan: &Plan, consistent: bool) -> Vec<(&'static str, &'static str)> {
     let own = plan.reads.iter().flat_map(|read| catalog.storages[read.storage].query_settings).copied();
-    own.chain([("load_balancing", "in_order"), ("max_threads", "1")].into_iter().filter(|_| consistent)).collect()
+    let counting = plan.reads.iter().any(|read| read.only_counts).then_some((COUNT_BY_INDEX, "1"));
+    let in_order = [("load_balancing", "in_order"), ("max_threads", "1")].into_iter().filter(|_| consistent);
+    counting.into_iter().chain(own).chain(in_order).collect()
 }
 
 /// Fails if `plan` reads a rollup that may lack rows, which it does only where nothing else can answer.

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use warp::http::StatusCode;
 
+use super::compact::Statistics;
 use super::execute::Results;
-use super::rows::Statistics;
 use super::timing::Timing;
 use super::{Planned, allowance, rows};
 use crate::admission::Refusal;

@@ -1,45 +1,18 @@
 //! Rewrites ClickHouse's `JSONCompact` as Snuba's `data`, `meta`, `totals` and `profile`.
 //! Values are copied as text, and only those whose spelling differs are looked at.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::error::Error;
 use std::fmt;
 
 use nitrox_language::{Arena, Type};
+use serde::Serialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::compact::{Compact, Meta, Row, Statistics};
 use super::execute::Results;
 use crate::clickhouse::zone;
-
-type Row<'r> = Vec<&'r RawValue>;
-
-#[derive(Default, Deserialize)]
-struct Compact<'r> {
-    #[serde(borrow)]
-    meta: Vec<Meta<'r>>,
-    data: Vec<Row<'r>>,
-    totals: Option<Row<'r>>,
-    #[serde(default)]
-    statistics: Statistics,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Meta<'r> {
-    #[serde(skip_deserializing)]
-    name: &'r str,
-    #[serde(rename = "type", borrow)]
-    ty: Cow<'r, str>,
-}
-
-#[derive(Default, Deserialize)]
-pub(super) struct Statistics {
-    pub(super) elapsed: f64,
-    rows_read: u64,
-    pub(super) bytes_read: u64,
-}
 
 #[derive(Serialize)]
 struct Profile {
@@ -50,30 +23,6 @@ struct Profile {
     elapsed: f64,
 }
 
-/// The parts as one result.
-fn read(results: &Results) -> Result<Compact<'_>, Box<dyn Error>> {
-    let mut whole = Compact::default();
-    for part in &results.parts {
-        let mut part: Compact<'_> = serde_json::from_str(str::from_utf8(part)?)?;
-        whole.data.append(&mut part.data);
-        whole.statistics.elapsed += part.statistics.elapsed;
-        whole.statistics.rows_read += part.statistics.rows_read;
-        whole.statistics.bytes_read += part.statistics.bytes_read;
-        (whole.meta, whole.totals) = (part.meta, part.totals);
-    }
-    whole.data.drain(..results.skip.min(whole.data.len()));
-    Ok(whole)
-}
-
-/// How many rows one result has.
-pub(super) fn count(result: &[u8]) -> serde_json::Result<u64> {
-    #[derive(Deserialize)]
-    struct Counted {
-        rows: u64,
-    }
-    serde_json::from_slice(result).map(|Counted { rows }| rows)
-}
-
 /// Appends the fields to an open object that has none yet, and returns the number of rows and what they cost.
 pub(super) fn write(
     out: &mut Vec<u8>,
@@ -81,9 +30,11 @@ pub(super) fn write(
     names: &[String],
     bare_non_finite: bool,
 ) -> Result<(usize, Statistics), Box<dyn Error>> {
-    let result = read(results)?;
-    write_table(out, &result, names, bare_non_finite)?;
-    Ok((result.data.len(), result.statistics))
+    let result = Compact::join(&results.parts)?;
+    let rows = result.rows().skip(results.skip);
+    let count = rows.len();
+    write_table(out, &result, rows, names, bare_non_finite)?;
+    Ok((count, result.statistics))
 }
 
 pub(super) fn write_profile(out: &mut Vec<u8>, statistics: &Statistics) {
@@ -98,34 +49,33 @@ pub(crate) fn by_key(
     names: &[String],
     bare_non_finite: bool,
 ) -> Result<HashMap<Vec<String>, String>, Box<dyn Error>> {
-    let mut result: Compact<'_> = serde_json::from_str(str::from_utf8(result)?)?;
-    let mut parts: HashMap<Vec<String>, Vec<Row<'_>>> = HashMap::new();
+    let result = Compact::parse(result)?;
+    let mut parts: HashMap<Vec<String>, Vec<&Row<'_>>> = HashMap::new();
     if result.meta.len() == names.len() {
         parts.insert(Vec::new(), Vec::new());
     }
-    for row in std::mem::take(&mut result.data) {
+    for row in result.rows() {
         let key = row.iter().skip(names.len()).map(|value| serde_json::from_str(value.get()));
         parts.entry(key.collect::<Result<_, _>>()?).or_default().push(row);
     }
-    result.meta.truncate(names.len());
     let mut objects = HashMap::with_capacity(parts.len());
     for (key, rows) in parts {
         let mut out = b"{".to_vec();
-        result.data = rows;
-        write_table(&mut out, &result, names, bare_non_finite)?;
+        write_table(&mut out, &result, rows.into_iter(), names, bare_non_finite)?;
         objects.insert(key, String::from_utf8(out)? + "}");
     }
     Ok(objects)
 }
 
-/// Appends `data`, `totals` and `meta`.
-fn write_table(
+/// Appends `data`, `totals` and `meta`, with as many columns as there are `names`.
+fn write_table<'r>(
     out: &mut Vec<u8>,
     result: &Compact<'_>,
+    rows: impl Iterator<Item = &'r Row<'r>>,
     names: &[String],
     bare_non_finite: bool,
 ) -> Result<(), Box<dyn Error>> {
-    if result.meta.len() != names.len() {
+    if result.meta.len() < names.len() {
         return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
     }
     let meta: Vec<_> =
@@ -141,7 +91,7 @@ fn write_table(
 
     let mut writer = Writer { out, bare_non_finite };
     writer.text("\"data\":[");
-    for (index, row) in result.data.iter().enumerate() {
+    for (index, row) in rows.enumerate() {
         writer.text(if index == 0 { "" } else { "," });
         writer.row(&columns, row)?;
     }
@@ -212,7 +162,7 @@ impl Writer<'_> {
 
     fn list<'t>(&mut self, types: impl Iterator<Item = Type<'t>>, raw: &str) -> serde_json::Result<()> {
         self.text("[");
-        for (index, (ty, item)) in types.zip(serde_json::from_str::<Row<'_>>(raw)?).enumerate() {
+        for (index, (ty, item)) in types.zip(serde_json::from_str::<Vec<&RawValue>>(raw)?).enumerate() {
             self.text(if index == 0 { "" } else { "," });
             self.value(ty, item.get(), false)?;
         }

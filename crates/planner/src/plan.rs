@@ -54,6 +54,8 @@ pub struct Read {
     pub sample: Option<f64>,
     /// Whether rows are deduplicated as they are read.
     pub r#final: bool,
+    /// Whether only the number of rows is wanted, which an index may be able to give.
+    pub only_counts: bool,
 }
 
 /// An error can be placed in the query's text with [`Error::position`].

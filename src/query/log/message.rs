@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::query::rows::Statistics;
+use crate::query::compact::Statistics;
 use crate::query::{Planned, Route, response};
 
 /// ClickHouse's codes for a query that ran out of time, or was bound to.

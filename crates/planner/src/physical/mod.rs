@@ -10,7 +10,7 @@ mod prewhere;
 mod select;
 mod slice_first;
 
-use nitrox_language::Result;
+use nitrox_language::{Clauses, Result};
 
 pub(crate) use self::select::{From, Input, JoinKind, Select, TableRead};
 use crate::confine::shield;
@@ -52,6 +52,9 @@ pub(crate) fn rewrite<'a>(planner: &Planner<'a>, routed: Routed<'a>) -> Result<S
     // PREWHERE runs before FINAL, where it could let the old version of a row through.
     let early = !r#final && !draft.tenants.confines() && planner.allows(Optimization::Prewhere);
     let prewhere = if early { prewhere::take(storage, &mut draft.clauses) } else { Vec::new() };
-    let read = Read { storage: index, site, sample: draft.sample, r#final };
+    let Clauses { select, group_by, .. } = &draft.clauses;
+    let only_counts =
+        group_by.is_empty() && select.iter().all(|output| matches!(output.expr.call(), Some(("count", _))));
+    let read = Read { storage: index, site, sample: draft.sample, r#final, only_counts };
     Ok(Select::of_table(read.table(planner.catalog), read, prewhere, draft))
 }
