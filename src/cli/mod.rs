@@ -126,6 +126,7 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
     let outcome = config::install(config.as_deref()).and_then(|()| {
         snuba::check_settings(config.is_some())?;
         config::check_topics(datasets)?;
+        config::check_quotas(datasets.catalog)?;
         ceiling.install();
         clusters::install(datasets)?;
         crate::clickhouse::zone::watch(datasets.catalog);

@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Once;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::ArgAction;
 use clap::builder::TypedValueParser;
 use clickhouse::{Client, Compression};
@@ -100,11 +101,8 @@ impl Connection {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_timer(TokioTimer::new())
             .build(self.connector());
-        Client::with_http_client(http)
-            .with_url(self.url())
-            .with_user(&self.login.user)
-            .with_password(&self.login.password)
-            .with_compression(Compression::None)
+        let client = Client::with_http_client(http).with_url(self.url()).with_compression(Compression::None);
+        self.login.headers().into_iter().fold(client, |client, (name, value)| client.with_header(name, value))
     }
 }
 
@@ -114,6 +112,23 @@ pub(crate) struct Login {
     pub(crate) user: String,
     #[arg(long = "clickhouse-password", env = "CLICKHOUSE_PASSWORD", default_value = "", hide_env_values = true)]
     pub(crate) password: String,
+}
+
+impl Login {
+    /// Whether a header can hold it as it is.
+    pub(super) fn is_plain(&self) -> bool {
+        let is_plain = |text: &str| text == text.trim() && text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        is_plain(&self.user) && is_plain(&self.password)
+    }
+
+    /// ClickHouse's own where they will do, since the embedded server knows no others.
+    pub(super) fn headers(&self) -> Vec<(&'static str, String)> {
+        let Self { user, password } = self;
+        if self.is_plain() {
+            return vec![("x-clickhouse-user", user.clone()), ("x-clickhouse-key", password.clone())];
+        }
+        vec![("authorization", format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))]
+    }
 }
 
 /// A guess could send the password in the clear, so an unknown word is refused.

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper::header::{HOST, HeaderMap, HeaderName, HeaderValue};
+use hyper::header::{HeaderMap, HeaderName};
 use hyper::{Method, Request, Response, Uri};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -27,7 +27,7 @@ type Link = SendRequest<Full<Bytes>>;
 pub(super) struct Reader {
     connection: Connection,
     connector: HttpsConnector<HttpConnector>,
-    /// `None` if the login cannot be written in a header.
+    /// `None` if the address cannot be written in a header.
     headers: Option<HeaderMap>,
     /// ClickHouse closes those that it has not heard from for some seconds.
     idle: Mutex<Vec<Link>>,
@@ -41,12 +41,9 @@ pub(super) fn target<'s>(start: &str, settings: impl IntoIterator<Item = (&'s st
 
 impl Reader {
     pub(super) fn new(connection: &Connection) -> Self {
-        let headers = [
-            (HOST, &connection.address()),
-            (HeaderName::from_static("x-clickhouse-user"), &connection.login.user),
-            (HeaderName::from_static("x-clickhouse-key"), &connection.login.password),
-        ];
-        let headers = headers.into_iter().map(|(name, text)| Some((name, HeaderValue::from_str(text).ok()?))).collect();
+        let header = |(name, text): (_, String)| Some((HeaderName::from_static(name), text.try_into().ok()?));
+        let headers =
+            connection.login.headers().into_iter().chain([("host", connection.address())]).map(header).collect();
         Self { connection: connection.clone(), connector: connection.connector(), headers, idle: Mutex::default() }
     }
 
@@ -70,7 +67,7 @@ impl Reader {
     }
 
     async fn send(&self, target: String, sql: &str) -> Result<(Link, Response<Incoming>), Failure> {
-        let headers = self.headers.as_ref().ok_or("the login holds a control character")?;
+        let headers = self.headers.as_ref().ok_or("that is no host's name")?;
         let (uri, sql) = (Uri::from_maybe_shared(Bytes::from(target))?, Bytes::copy_from_slice(sql.as_bytes()));
         let mut idle = self.take_idle();
         loop {

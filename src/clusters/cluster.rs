@@ -125,9 +125,9 @@ impl<'a> Nodes<'a> {
         connection.database = cluster.database.clone().unwrap_or(connection.database);
         connection.login.user = cluster.user.clone().unwrap_or(connection.login.user);
         if let Some(variable) = &cluster.password_variable {
-            // The cause would quote a value that is not Unicode.
+            // The cause would quote a value that is not Unicode, and the name may be the password itself.
             let password = std::env::var(variable).ok();
-            connection.login.password = password.with_context(|| format!("the variable {variable} is not set"))?;
+            connection.login.password = password.context("the variable that `password_variable` names is not set")?;
         }
         let (user, node) = (connection.login.user.clone(), Arc::new(ClickHouse::new(&connection)));
         if let Some((_, made)) = self.made.iter().find(|made| made.0 == user && made.1.name() == node.name()) {

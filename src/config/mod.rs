@@ -10,14 +10,15 @@ use std::num::NonZeroU16;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, anyhow};
+use nitrox_model::Report;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::clusters::{Cluster, Slice};
 use self::limits::Limits;
 pub(crate) use self::limits::seconds;
-pub(crate) use self::quotas::Quotas;
+pub(crate) use self::quotas::{Quotas, check_quotas};
 pub(crate) use self::topics::{check_topics, is_topic, topic};
 
 static CONFIG: OnceLock<Config> = OnceLock::new();
@@ -44,9 +45,16 @@ pub(crate) struct Config {
 
 /// Makes the file at `path` the process's configuration.
 pub(crate) fn install(path: Option<&Path>) -> Result<()> {
-    let config = path.map(nitrox_model::read_yaml).transpose().map_err(Error::from_boxed)?;
+    let config = path.map(nitrox_model::read_yaml).transpose().map_err(without_lines)?;
     CONFIG.get_or_init(|| config.unwrap_or_default());
     Ok(())
+}
+
+/// A mistake is placed and its line is not shown, since the mistake may be to have written a password there.
+fn without_lines(error: Box<dyn std::error::Error + Send + Sync>) -> Error {
+    let Some(report) = error.downcast_ref::<Report>() else { return Error::from_boxed(error) };
+    let mistakes: Vec<_> = report.mistakes().iter().filter_map(|mistake| mistake.lines().next()).collect();
+    anyhow!("{}", mistakes.join("\n"))
 }
 
 pub(crate) fn get() -> &'static Config {

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::num::NonZeroU16;
 
+use anyhow::{Result, ensure};
 use nitrox_model::Quota;
+use nitrox_planner::catalog::Catalog;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,4 +25,17 @@ pub(crate) struct Quotas {
     pub(crate) referrers: HashMap<String, Quota>,
     /// The window of `bytes_scanned`, if not 600 seconds.
     pub(crate) window_seconds: Option<NonZeroU16>,
+}
+
+/// A name that no tenant can have would otherwise leave that tenant without its quota.
+pub(crate) fn check_quotas(catalog: &Catalog<'_>) -> Result<()> {
+    let is_tenant_column = |name| catalog.entities.iter().any(|entity| entity.tenant_columns.contains(&name));
+    // The empty name is that of queries across tenants.
+    for name in super::get().quotas.tenants.keys().filter(|name| !name.is_empty()) {
+        ensure!(
+            name.split_once('=').is_some_and(|(column, _)| is_tenant_column(column)),
+            "the config's `quotas`: the tenant `{name}` must be written as a tenant column, `=` and its value"
+        );
+    }
+    Ok(())
 }

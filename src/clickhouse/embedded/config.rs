@@ -11,7 +11,7 @@ use crate::clickhouse::Login;
 /// The server writes its port here once it listens.
 pub(super) const PORT_FILE: &str = "port";
 
-pub(super) fn check_login(Login { user, password }: &Login) -> Result<()> {
+pub(super) fn check_login(login @ Login { user, password }: &Login) -> Result<()> {
     ensure!(
         user != "default" && !password.is_empty(),
         "the embedded ClickHouse needs a login: set CLICKHOUSE_PASSWORD, and CLICKHOUSE_USER to a name other than `default`"
@@ -21,6 +21,10 @@ pub(super) fn check_login(Login { user, password }: &Login) -> Result<()> {
         user.starts_with(|c: char| c.is_ascii_alphabetic())
             && user.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
         "the embedded ClickHouse takes a user name of letters, digits, `_` and `-`, starting with a letter"
+    );
+    ensure!(
+        login.is_plain(),
+        "the embedded ClickHouse takes a password of printable ASCII, with no space at either end"
     );
     Ok(())
 }

@@ -30,8 +30,8 @@ pub(super) struct Status {
 impl Status {
     pub(super) fn register(storage: &'static str) -> Arc<Self> {
         let status = Arc::new(Self { storage, ..Self::default() });
-        status.set_problem(None);
         lock(&CONSUMERS).push(status.clone());
+        status.set_problem(None);
         status
     }
 
@@ -44,8 +44,11 @@ impl Status {
     }
 
     pub(super) fn set_problem(&self, problem: Option<String>) {
-        PAUSED.set(&[("storage", self.storage)], u8::from(problem.is_some()).into());
         *lock(&self.problem) = problem;
+        // A storage can have a consumer for each slice, and one for its replacements.
+        let consumers = lock(&CONSUMERS);
+        let is_paused = consumers.iter().any(|other| other.storage == self.storage && lock(&other.problem).is_some());
+        PAUSED.set(&[("storage", self.storage)], u8::from(is_paused).into());
     }
 
     pub(super) fn set_positions(&self, positions: &Positions) {
@@ -86,6 +89,17 @@ fn have_all_polled_again(consumers: &[Arc<Status>]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_consumer_that_resumes_hides_no_other_of_its_storage() {
+        let consumers = ["sliced"; 2].map(Status::register);
+        let is_paused = || crate::metrics::render().contains(r#"nitrox_consumer_paused{storage="sliced"} 1"#);
+        consumers.iter().for_each(|status| status.set_problem(Some("waiting".to_owned())));
+        consumers[0].set_problem(None);
+        assert!(is_paused());
+        consumers[1].set_problem(None);
+        assert!(!is_paused());
+    }
 
     #[test]
     fn one_consumer_that_stops_polling_stops_the_health_file() {

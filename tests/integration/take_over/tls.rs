@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
-use std::{env, net, thread};
+use std::{env, fs, net, thread};
 
 use nitrox_testkit::{Api, Kafka, Launch, PASSWORD, eventually, unique};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 
@@ -108,6 +109,31 @@ fn no_password_reaches_a_log_an_error_or_the_help() {
     let (refusal, ready) = (api.query("web", &query), api.get("/ready"));
     let said = [refusal.expect(500).text(), ready.expect(503).text(), api.process.stop().stderr.into()].concat();
     assert!(!said.contains(SECRET), "{said}");
+}
+
+#[test]
+fn a_password_may_have_any_characters() {
+    let (data, password) = (tempfile::tempdir().unwrap(), " mot:de passé");
+    let hash: String = Sha256::digest(password).iter().map(|byte| format!("{byte:02x}")).collect();
+    // By itself, the embedded server takes only ClickHouse's own headers.
+    let config = format!(
+        "<clickhouse><users><ann><password_sha256_hex>{hash}</password_sha256_hex></ann></users>\
+         <http_handlers><rule_basic><headers><Authorization>regex:Basic .*</Authorization></headers>\
+         <handler><type>dynamic_query_handler</type></handler></rule_basic></http_handlers></clickhouse>"
+    );
+    fs::create_dir(data.path().join("config.d")).unwrap();
+    fs::write(data.path().join("config.d/ann.xml"), config).unwrap();
+    let server = NITROX.clickhouse(data.path());
+    let as_ann = |name: &str| {
+        let launch = NITROX.command(name).connected_to(&server, "default");
+        launch.env("CLICKHOUSE_USER", "ann").env("CLICKHOUSE_PASSWORD", password)
+    };
+    let api = Api::start(as_ann("api"));
+    api.get("/ready").expect(200);
+    let query = format!("MATCH (page_views) SELECT max(duration_ms) WHERE site_id = 1 AND {DAY}");
+    api.query("web", &query).expect_error(500, "clickhouse", "UNKNOWN_TABLE");
+    let embedded = as_ann("clickhouse").args(["--data-dir", "data", "--http-port", "0"]).run();
+    assert!(embedded.stderr.contains("printable ASCII"), "{embedded:?}");
 }
 
 /// It needs the listeners of `scripts/kafka --secure`.
