@@ -32,6 +32,7 @@ enum Action {
     },
     /// Show all that is kept of one
     Show {
+        /// Its id, as `list` shows it
         id: String,
         /// Write only its payload, byte for byte
         #[arg(long)]

@@ -1,11 +1,13 @@
 //! The command line.
 
+mod completions;
 mod dead_letters;
 mod definitions;
 mod dev;
 mod explain;
 mod health;
 mod migrate;
+mod query;
 mod replacer;
 mod roles;
 mod scheduler;
@@ -14,7 +16,7 @@ mod subscriptions;
 mod token;
 mod upkeep;
 
-use std::io::stderr;
+use std::io::{self, Write, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -27,9 +29,12 @@ use tracing_subscriber::prelude::*;
 use crate::clickhouse::embedded;
 use crate::{Datasets, access, clusters, compare, config, handover, retention, runtime};
 
+const AFTER_HELP: &str = "Start with `nitrox dev --demo`, and see `nitrox help COMMAND` for more.
+The exit status is 0 for success, 1 for a failure, and 2 for a wrong command line.";
+
 /// A time-series store on ClickHouse and Kafka that speaks Snuba's protocols.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = AFTER_HELP, next_help_heading = "Options of every command")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -83,6 +88,8 @@ enum Command {
     Bootstrap(migrate::Bootstrap),
     /// Run the embedded ClickHouse alone, for the login in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD
     Clickhouse(dev::ClickHouseAlone),
+    /// Run a query on a server, and print its rows as a table, JSON lines or CSV
+    Query(query::Query),
     /// Show how a query would be answered: each rule that changes it, its storage, and its SQL
     Explain(explain::Explain),
     /// List, show, replay and purge the messages that were set aside as invalid
@@ -97,14 +104,18 @@ enum Command {
     Token(token::Token),
     /// Check definitions without building them
     Check {
+        /// The folder of the definitions
         #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
         folder: PathBuf,
     },
     /// Write the JSON Schemas of the definitions and of the config file
     Schema {
+        /// The folder to write them into
         #[arg(default_value = "schemas")]
         folder: PathBuf,
     },
+    /// Print a script with which a shell completes these commands
+    Completions(completions::Completions),
     #[command(name = embedded::COMMAND, hide = true)]
     Embedded {
         library: PathBuf,
@@ -155,6 +166,8 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Optimize(optimize) => optimize.run(datasets).await,
         Command::Tables(tables) => tables.report(datasets).await,
         Command::Clickhouse(server) => server.run().await,
+        Command::Query(query) => query.run().await,
+        Command::Completions(completions) => completions.run(),
         Command::Explain(explain) => explain.run(datasets),
         Command::DeadLetters(letters) => letters.run(datasets).await,
         Command::Redis(handover) => handover.run(datasets).await,
@@ -169,6 +182,14 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
     }
 }
 
+/// Writes to standard output. A reader that has seen enough, as `head` may have, is no failure.
+fn print(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
 /// Takes Python's names too, as Snuba's `LOG_LEVEL` does.
 fn log_level(name: &str) -> Result<LevelFilter> {
     Ok(match name.to_ascii_lowercase().as_str() {
@@ -176,4 +197,24 @@ fn log_level(name: &str) -> Result<LevelFilter> {
         "critical" => LevelFilter::ERROR,
         name => name.parse()?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    fn without_help(command: &clap::Command) -> Vec<String> {
+        let arguments =
+            command.get_arguments().filter(|argument| !argument.is_hide_set() && argument.get_help().is_none());
+        let inner = command.get_subcommands().filter(|inner| !inner.is_hide_set()).flat_map(without_help);
+        let names = arguments.map(|argument| argument.get_id().to_string()).chain(inner);
+        let own = command.get_about().is_none().then(String::new);
+        own.into_iter().chain(names).map(|name| format!("{} {name}", command.get_name())).collect()
+    }
+
+    #[test]
+    fn every_command_and_argument_has_help() {
+        super::Cli::command().debug_assert();
+        assert_eq!(without_help(&super::Cli::command()), [""; 0]);
+    }
 }

@@ -1,6 +1,6 @@
 //! `nitrox subscriptions`
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -54,10 +54,7 @@ impl Subscriptions {
                 format!("imported {added}; {known} existed already\n")
             }
         };
-        match io::stdout().write_all(text.as_bytes()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        }
+        super::print(&text)
     }
 }
 

@@ -24,11 +24,14 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "ClickHouse")]
 pub(crate) struct Connection {
+    /// The server's name or address
     #[arg(long = "clickhouse-host", env = "CLICKHOUSE_HOST", default_value = "127.0.0.1", value_parser = Host)]
     #[arg(hide_env_values = true)]
     pub(crate) host: String,
+    /// The port of its HTTP interface
     #[arg(long = "clickhouse-http-port", env = "CLICKHOUSE_HTTP_PORT", default_value_t = 8123)]
     pub(crate) port: u16,
+    /// The database that holds the tables
     #[arg(long = "clickhouse-database", env = "CLICKHOUSE_DATABASE", default_value = "default")]
     pub(crate) database: String,
     #[command(flatten)]
@@ -108,8 +111,10 @@ impl Connection {
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct Login {
+    /// The user to log in as
     #[arg(long = "clickhouse-user", env = "CLICKHOUSE_USER", default_value = "default")]
     pub(crate) user: String,
+    /// That user's password
     #[arg(long = "clickhouse-password", env = "CLICKHOUSE_PASSWORD", default_value = "", hide_env_values = true)]
     pub(crate) password: String,
 }

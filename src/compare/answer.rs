@@ -20,7 +20,11 @@ pub(super) struct Rules {
 
 impl Answer {
     pub(super) fn read(status: u16, body: &[u8]) -> Self {
-        Self { status, body: serde_json::from_slice(&wrap_non_finite(body)).unwrap_or_default() }
+        Self {
+            status,
+            body: serde_json::from_slice(&replace_non_finite(body, |word| format!(r#"{{"float":"{word}"}}"#)))
+                .unwrap_or_default(),
+        }
     }
 
     /// `None` for a result.
@@ -101,14 +105,14 @@ fn quote(value: &Value) -> String {
     text.char_indices().nth(QUOTED).map(|(end, _)| format!("{}...", &text[..end])).unwrap_or(text)
 }
 
-/// Turns a bare `NaN` or `Infinity`, which is not JSON, into `{"float": "NaN"}`.
-fn wrap_non_finite(mut rest: &[u8]) -> Vec<u8> {
+/// Puts what `spell` gives in the place of each bare `NaN` or `Infinity`, which is not JSON.
+pub(crate) fn replace_non_finite(mut rest: &[u8], spell: fn(&str) -> String) -> Vec<u8> {
     let (mut json, mut is_in_string) = (Vec::with_capacity(rest.len()), false);
     while let [byte, ..] = rest {
         let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word.as_bytes()));
         let length = match word.filter(|_| !is_in_string) {
             Some(word) => {
-                json.extend(format!(r#"{{"float":"{word}"}}"#).bytes());
+                json.extend(spell(word).bytes());
                 word.len()
             }
             None => {

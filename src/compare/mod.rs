@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use hyper::{HeaderMap, Method};
 use serde_json::Value;
 
+pub(crate) use self::answer::replace_non_finite;
 use self::answer::{Answer, Rules};
 use crate::http::Remote;
 

@@ -41,12 +41,16 @@ enum Direction {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Redis")]
 struct Redis {
+    /// The name or address of Snuba's Redis
     #[arg(long, env = "REDIS_HOST", default_value = "127.0.0.1")]
     redis_host: String,
+    /// Its port
     #[arg(long, env = "REDIS_PORT", default_value_t = 6379)]
     redis_port: u16,
+    /// The number of the database
     #[arg(long, env = "REDIS_DB", default_value_t = 1)]
     redis_db: u32,
+    /// Its password, if it has one
     #[arg(long, env = "REDIS_PASSWORD", default_value = "", hide_env_values = true)]
     redis_password: String,
     /// Any text turns TLS on, as in Snuba

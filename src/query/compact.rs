@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::error::Error;
 use std::fmt;
+use std::slice::Chunks;
 
 use serde::de::{DeserializeSeed, Deserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -56,7 +57,7 @@ impl<'r> Compact<'r> {
         Ok(whole)
     }
 
-    pub(super) fn rows(&self) -> impl ExactSizeIterator<Item = &Row<'r>> {
+    pub(super) fn rows(&self) -> Chunks<'_, &'r RawValue> {
         self.values.chunks(self.meta.len().max(1))
     }
 }

@@ -6,6 +6,7 @@ mod allowance;
 mod compact;
 mod execute;
 mod explain;
+mod fill;
 mod log;
 mod request;
 mod response;
@@ -121,15 +122,17 @@ impl Queries {
         pass.ended();
         timing.mark("execute");
         let planned = query.clone();
-        let (answer, outcome) = runtime::offload(results.as_ref().map_or(0, execute::Results::bytes), move || {
-            let rendered = match results.and_then(|results| response::success(&query, &timing, &results)) {
-                Ok((body, statistics)) => (Ok(body), Ok(statistics)),
-                Err(error) => (Err(response::failure(&query, &timing, &error)), Err(error.code)),
-            };
-            timing.mark("render");
-            rendered
-        })
-        .await;
+        let growth = query.plan.fill.as_ref().map_or(1, |fill| fill.starts.len());
+        let (answer, outcome) =
+            runtime::offload(results.as_ref().map_or(0, execute::Results::bytes) * growth, move || {
+                let rendered = match results.and_then(|results| response::success(&query, &timing, &results)) {
+                    Ok((answer, statistics)) => (answer, Ok(statistics)),
+                    Err(error) => (Err(response::failure(&query, &timing, &error)), Err(error.code)),
+                };
+                timing.mark("render");
+                rendered
+            })
+            .await;
         if let Ok(statistics) = &outcome {
             pass.scanned(statistics.bytes_read);
         }

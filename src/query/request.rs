@@ -11,8 +11,9 @@ use crate::access::Caller;
 use crate::http::ApiError;
 
 /// Each key, and its type in JSON Schema's words. Those that nothing reads only say who asks.
-const KEYS: [(&str, &str); 15] = [
+const KEYS: [(&str, &str); 16] = [
     ("query", "string"),
+    ("parameters", "object"),
     ("mql_context", "object"),
     ("dataset", "string"),
     ("consistent", "boolean"),
@@ -99,6 +100,9 @@ impl Request {
                 _ => {}
             }
         }
+        if language != Language::Snql && fields.contains_key("parameters") {
+            return Err(misfit(Some("parameters"), "object", "`parameters` goes with an SnQL query".to_owned()));
+        }
         let referrer = route.referrer(&body).to_owned();
         let disabled = body["disable"]
             .as_array()
@@ -121,7 +125,10 @@ impl Request {
 
     pub(super) fn input(&self) -> Input<'_> {
         match self.language {
-            Language::Snql => Input::Snql(self.text()),
+            Language::Snql => match self.body["parameters"].as_object() {
+                Some(parameters) => Input::Bound(self.text(), parameters, self.bytes),
+                None => Input::Snql(self.text()),
+            },
             Language::Mql => Input::Mql(self.text(), &self.body["mql_context"]),
             Language::JsonBody => Input::JsonBody(&self.body, self.bytes),
         }

@@ -18,16 +18,22 @@ pub(super) fn dry_run(query: &Planned, timing: &Timing) -> Vec<u8> {
     finish(query, timing, br#"{"data":[],"meta":[],"quota_allowance":{}"#.to_vec(), Vec::new)
 }
 
+/// ClickHouse has answered, and the request may still be refused.
 pub(super) fn success(
     query: &Planned,
     timing: &Timing,
     results: &Results,
-) -> Result<(Vec<u8>, Statistics), clickhouse::Error> {
+) -> Result<(Result<Vec<u8>, ApiError>, Statistics), clickhouse::Error> {
     let mut body = Vec::with_capacity(results.bytes() * 2 + 1024);
     body.push(b'{');
-    let (rows, statistics) =
-        rows::write(&mut body, results, &query.plan.columns, query.request.dataset.bare_non_finite)
-            .map_err(|error| clickhouse::Error::unreadable(&error))?;
+    let (rows, statistics) = rows::write(&mut body, results, &query.plan, query.request.dataset.bare_non_finite)
+        .map_err(|error| clickhouse::Error::unreadable(&error))?;
+    let rows = match rows {
+        Ok(rows) => rows,
+        Err(excess) => {
+            return Ok((Err(super::invalid("", &nitrox_language::Error::new(excess.to_string()))), statistics));
+        }
+    };
     // What was read takes in the rows of other tenants that lie beside the caller's.
     if query.request.caller.tenants().is_none() {
         rows::write_profile(&mut body, &statistics);
@@ -41,7 +47,7 @@ pub(super) fn success(
             .chain(split)
             .collect()
     });
-    Ok((body, statistics))
+    Ok((Ok(body), statistics))
 }
 
 pub(super) fn failure(query: &Planned, timing: &Timing, error: &clickhouse::Error) -> ApiError {

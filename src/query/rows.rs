@@ -5,13 +5,16 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::fmt;
 
-use nitrox_language::{Arena, Type};
+use jiff::tz::TimeZone;
+use nitrox_language::{Arena, Type, time};
+use nitrox_planner::Plan;
 use serde::Serialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::compact::{Compact, Meta, Row, Statistics};
 use super::execute::Results;
+use super::fill::{Blanks, TooLarge};
 use crate::clickhouse::zone;
 
 #[derive(Serialize)]
@@ -27,14 +30,19 @@ struct Profile {
 pub(super) fn write(
     out: &mut Vec<u8>,
     results: &Results,
-    names: &[String],
+    plan: &Plan,
     bare_non_finite: bool,
-) -> Result<(usize, Statistics), Box<dyn Error>> {
-    let result = Compact::join(&results.parts)?;
-    let rows = result.rows().skip(results.skip);
+) -> Result<(Result<usize, TooLarge>, Statistics), Box<dyn Error>> {
+    let (result, names) = (Compact::join(&results.parts)?, &plan.columns);
+    let blanks = plan.fill.as_ref().map(|fill| Blanks::new(fill, &result)).transpose()?;
+    let filled = match blanks.as_ref().map(|blanks| blanks.among(&result, names)).transpose() {
+        Ok(filled) => filled,
+        Err(error) => return Ok((Err(*error.downcast()?), result.statistics)),
+    };
+    let rows = filled.as_ref().map_or_else(|| result.rows(), |values| values.chunks(names.len())).skip(results.skip);
     let count = rows.len();
-    write_table(out, &result, rows, names, bare_non_finite)?;
-    Ok((count, result.statistics))
+    write_table(Writer { out, bare_non_finite, zone: plan.zone.as_ref() }, &result, rows, names)?;
+    Ok((Ok(count), result.statistics))
 }
 
 pub(super) fn write_profile(out: &mut Vec<u8>, statistics: &Statistics) {
@@ -61,7 +69,7 @@ pub(crate) fn by_key(
     let mut objects = HashMap::with_capacity(parts.len());
     for (key, rows) in parts {
         let mut out = b"{".to_vec();
-        write_table(&mut out, &result, rows.into_iter(), names, bare_non_finite)?;
+        write_table(Writer { out: &mut out, bare_non_finite, zone: None }, &result, rows.into_iter(), names)?;
         objects.insert(key, String::from_utf8(out)? + "}");
     }
     Ok(objects)
@@ -69,11 +77,10 @@ pub(crate) fn by_key(
 
 /// Appends `data`, `totals` and `meta`, with as many columns as there are `names`.
 fn write_table<'r>(
-    out: &mut Vec<u8>,
+    mut writer: Writer<'_>,
     result: &Compact<'_>,
     rows: impl Iterator<Item = &'r Row<'r>>,
     names: &[String],
-    bare_non_finite: bool,
 ) -> Result<(), Box<dyn Error>> {
     if result.meta.len() < names.len() {
         return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
@@ -89,7 +96,6 @@ fn write_table<'r>(
         })
         .collect();
 
-    let mut writer = Writer { out, bare_non_finite };
     writer.text("\"data\":[");
     for (index, row) in rows.enumerate() {
         writer.text(if index == 0 { "" } else { "," });
@@ -100,7 +106,7 @@ fn write_table<'r>(
         writer.text(",\"totals\":");
         writer.row(&columns, totals)?;
     }
-    write_field(out, "meta", &meta);
+    write_field(writer.out, "meta", &meta);
     Ok(())
 }
 
@@ -114,6 +120,7 @@ pub(super) fn write_field(out: &mut Vec<u8>, key: &str, value: &impl Serialize) 
 struct Writer<'o> {
     out: &'o mut Vec<u8>,
     bare_non_finite: bool,
+    zone: Option<&'o TimeZone>,
 }
 
 impl Writer<'_> {
@@ -139,6 +146,11 @@ impl Writer<'_> {
         match ty.bare() {
             _ if raw == "null" || is_verbatim(ty) => self.text(raw),
             Type::Float(_) => self.float(raw),
+            Type::Date | Type::DateTime(_) | Type::DateTime64(..)
+                if let Some(local) = self.zone.filter(|_| is_column).and_then(|zone| in_zone(raw, zone)) =>
+            {
+                self.text(&local)
+            }
             Type::Date if is_column => {
                 [raw.trim_end_matches('"'), "T00:00:00+00:00\""].iter().for_each(|text| self.text(text))
             }
@@ -196,6 +208,13 @@ impl Writer<'_> {
         }
         self.text("+00:00\"");
     }
+}
+
+/// A time, or the start of a date, with the zone's offset.
+fn in_zone(raw: &str, zone: &TimeZone) -> Option<String> {
+    let time = time::parse_in(raw.trim_matches('"'), Some(zone))?.to_zoned_datetime(zone.clone());
+    let has_fraction = time.subsec_nanosecond() >= 1000;
+    Some(time.strftime(if has_fraction { r#""%FT%T%.6f%:z""# } else { r#""%FT%T%:z""# }).to_string())
 }
 
 fn is_verbatim(ty: Type<'_>) -> bool {

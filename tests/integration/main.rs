@@ -2,7 +2,9 @@
 
 mod access;
 mod clusters;
+mod command_line;
 mod config;
+mod dashboards;
 mod dead_letters;
 mod deletes;
 mod embedded;

@@ -2,34 +2,56 @@
 
 use jiff::fmt::rfc2822;
 use jiff::fmt::temporal::{DateTimePrinter, Pieces};
-use jiff::{Timestamp, civil::Time, tz::Offset};
+use jiff::tz::{Offset, TimeZone, TimeZoneDatabase};
+use jiff::{Timestamp, civil::Time};
 
 /// Reads ISO 8601, with a space or a `T`, with or without a time or an offset, or RFC 2822.
 /// A time without an offset is UTC.
 pub fn parse(text: &str) -> Option<Timestamp> {
-    iso(text).or_else(|| {
+    parse_in(text, None)
+}
+
+/// Like [`parse`], but a time without an offset is in `zone`, if there is one.
+pub fn parse_in(text: &str, zone: Option<&TimeZone>) -> Option<Timestamp> {
+    iso(text, zone).or_else(|| {
         let text = text.trim();
         let bare = text.strip_suffix("UTC").unwrap_or(text).trim_end();
         // With the year first, slashes leave no doubt about the order.
-        iso(&bare.replacen('/', "-", 2).replacen(" +", "+", 1).replacen(" -", "-", 1))
+        iso(&bare.replacen('/', "-", 2).replacen(" +", "+", 1).replacen(" -", "-", 1), zone.filter(|_| bare == text))
             .or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).ok())
     })
 }
 
-fn iso(text: &str) -> Option<Timestamp> {
+fn iso(text: &str, zone: Option<&TimeZone>) -> Option<Timestamp> {
     let pieces = Pieces::parse(text).ok()?;
+    let time = pieces.date().to_datetime(pieces.time().unwrap_or(Time::MIN));
     let offset = match pieces.to_numeric_offset() {
         Some(offset) => offset,
-        // A zone's name without its offset would need the zone database.
         None if pieces.time_zone_annotation().is_some() => return None,
+        None if let Some(zone) = zone => return zone.to_timestamp(time).ok(),
         None => Offset::UTC,
     };
-    offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or(Time::MIN))).ok()
+    offset.to_timestamp(time).ok()
 }
 
 /// Reads a time as [`parse`] does, and drops the fraction of a second.
 pub fn parse_seconds(text: &str) -> Option<i64> {
-    parse(text).map(|time| time.as_second() - i64::from(time.subsec_nanosecond() < 0))
+    parse(text).map(seconds)
+}
+
+/// Unix seconds, without the fraction.
+pub fn seconds(time: Timestamp) -> i64 {
+    time.as_second() - i64::from(time.subsec_nanosecond() < 0)
+}
+
+/// The zone with a name like `Europe/Berlin`, from the database that is compiled in.
+pub fn zone(name: &str) -> Option<TimeZone> {
+    TimeZoneDatabase::bundled().get(name).ok().filter(|zone| zone.iana_name().is_some())
+}
+
+/// The names that [`zone`] knows.
+pub(crate) fn zone_names() -> Vec<String> {
+    TimeZoneDatabase::bundled().available().map(|name| name.to_string()).collect()
 }
 
 /// `2024-01-02 03:04:05`, in UTC.

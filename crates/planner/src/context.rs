@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 
+use jiff::tz::TimeZone;
 use nitrox_language::snql::MAX_DEPTH;
 use nitrox_language::{Arena, Error, Expr, Result};
 
 use crate::catalog::{Catalog, Dataset};
 use crate::explain::Step;
-use crate::{Flags, Optimization, Piece, Place, Reach};
+use crate::{Fill, Flags, Optimization, Piece, Place, Reach};
 
 /// The circumstances of a request.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +38,10 @@ pub(crate) struct Planner<'a> {
     pub(crate) arena: &'a Arena,
     pub(crate) catalog: &'a Catalog<'a>,
     pub(crate) context: Context<'a>,
+    /// The query's `TIMEZONE`.
+    pub(crate) zone: Option<TimeZone>,
+    /// How its result is filled, once that is planned.
+    pub(crate) fill: Option<Fill>,
     /// How many more bytes of SQL aliases and functions may expand to.
     allowance: Cell<usize>,
     /// How many subqueries have been named.
@@ -57,7 +62,13 @@ const NODE_BYTES: usize = 4;
 impl<'a> Planner<'a> {
     pub(crate) fn new(arena: &'a Arena, catalog: &'a Catalog<'a>, context: Context<'a>, query_bytes: usize) -> Self {
         let allowance = Cell::new((query_bytes * EXPANSION_FACTOR).min(MOST_EXPANSION) + FREE_EXPANSION);
-        Self { arena, catalog, context, allowance, subqueries: Cell::new(0), cluster: Cell::new(None), steps: None }
+        let (zone, fill, subqueries, cluster, steps) = Default::default();
+        Self { arena, catalog, context, zone, fill, allowance, subqueries, cluster, steps }
+    }
+
+    /// The query's zone, as functions take it.
+    pub(crate) fn zone_name(&self) -> Expr<'a> {
+        self.zone.as_ref().and_then(TimeZone::iana_name).map_or(Expr::UTC, |name| Expr::string(self.arena.text(name)))
     }
 
     pub(crate) fn allows(&self, optimization: Optimization) -> bool {

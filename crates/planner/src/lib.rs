@@ -13,13 +13,16 @@
 //!
 //! `join` makes one such read of each side of a join, and `split` runs a large one in steps.
 //! `subscription` gives a query its window and its tenant, or many tenants at once.
+//! `buckets` says where those of a time zone start, and `fill` how to make up the empty ones.
 //! `confine` keeps a caller to its own tenants, whichever the query names.
 
+mod buckets;
 pub mod catalog;
 mod conditions;
 mod confine;
 mod context;
 mod explain;
+mod fill;
 mod flags;
 mod join;
 mod logical;
@@ -39,6 +42,7 @@ pub use conditions::conjuncts;
 pub use confine::{Choices, Reach, Tenants};
 pub use context::Context;
 pub use explain::Step;
+pub use fill::{Fill, Filler};
 pub use flags::{Flags, TableFlags, TenantFlags};
 pub use logical::{promote_keys, substitute};
 pub use optimization::Optimization;

@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 
 use foldhash::HashSet;
+use jiff::tz::TimeZone;
+use nitrox_language::snql::{Bindings, Statement};
 use nitrox_language::{Arena, Clauses, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::catalog::{Catalog, Entity};
 use crate::confine::private;
@@ -14,7 +16,7 @@ use crate::logical::Logical;
 use crate::physical::Select;
 use crate::resolve::{self, Expanded, Exports};
 use crate::split::{self, Split};
-use crate::{Site, Summary, join, logical, physical, selection, sql, summary, validate};
+use crate::{Fill, Site, Summary, fill, join, logical, physical, selection, sql, summary, validate};
 
 /// Rows returned where a query sets no `LIMIT`.
 pub const DEFAULT_LIMIT: u64 = 1000;
@@ -24,6 +26,8 @@ pub const MAX_LIMIT: u64 = 10_000;
 #[derive(Clone, Copy, Debug)]
 pub enum Input<'a> {
     Snql(&'a str),
+    /// SnQL with the values of its parameters, and the size of both in bytes.
+    Bound(&'a str, &'a Map<String, Value>, usize),
     /// With its context.
     Mql(&'a str, &'a Value),
     /// With its size in bytes.
@@ -43,6 +47,9 @@ pub struct Plan {
     pub split: Option<Split>,
     /// Whose rows it reads, such as `site_id=1`. Empty if it reads across tenants.
     pub tenant: String,
+    /// The zone in which the result's times are shown, if not UTC.
+    pub zone: Option<TimeZone>,
+    pub fill: Option<Fill>,
 }
 
 /// One table that a statement reads.
@@ -89,7 +96,7 @@ impl Read {
 impl Plan {
     fn of<'a>(planner: &Planner<'a>, mut select: Select<'a>) -> Self {
         let split = split::apply(planner, &mut select);
-        Self { split, ..Self::whole(&select) }
+        Self { split, zone: planner.zone.clone(), fill: planner.fill.clone(), ..Self::whole(&select) }
     }
 
     pub(crate) fn whole(select: &Select<'_>) -> Self {
@@ -100,6 +107,8 @@ impl Plan {
             cluster: reads.first().map_or(0, |read| read.site.cluster),
             reads,
             split: None,
+            zone: None,
+            fill: None,
             tenant: summary::tenant(select).unwrap_or_default(),
         }
     }
@@ -114,20 +123,34 @@ fn run<T>(
     keep: impl for<'a> FnOnce(&Planner<'a>, Select<'a>) -> T,
 ) -> Result<T> {
     let (arena, dataset) = (Arena::with_capacity(16 << 10), context.dataset);
-    let (mut query, bytes) = match input {
-        Input::Snql(text) => (snql::parse_query(&arena, text)?, text.len()),
-        Input::JsonBody(body, bytes) => (json_body::parse_query(&arena, body, &dataset.json_body, context.now)?, bytes),
+    let snql = |text, parameters, bytes| {
+        snql::parse_statement(&arena, text, Bindings { now: Some(context.now), parameters, bytes })
+    };
+    let (Statement { mut query, zone, fill }, bytes) = match input {
+        Input::Snql(text) => (snql(text, None, text.len())?, text.len()),
+        Input::Bound(text, parameters, bytes) => (snql(text, Some(parameters), bytes)?, bytes),
+        Input::JsonBody(body, bytes) => {
+            (json_body::parse_query(&arena, body, &dataset.json_body, context.now)?.into(), bytes)
+        }
         Input::Mql(text, context) => {
             let no_metrics =
                 || Error::new(format!("the dataset `{}` has no metrics, so it takes no MQL", dataset.name));
-            (mql::parse_query(&arena, text, context, dataset.mql.as_ref().ok_or_else(no_metrics)?)?, text.len())
+            (mql::parse_query(&arena, text, context, dataset.mql.as_ref().ok_or_else(no_metrics)?)?.into(), text.len())
         }
     };
+    if fill.is_some() {
+        query.clauses.limit.get_or_insert(MAX_LIMIT);
+    }
     limit(&mut query.clauses)?;
 
     let mut planner = Planner::new(&arena, catalog, context, bytes);
     planner.steps = records_steps.then(RefCell::default);
-    plan_query(&planner, query).map(|(select, _)| keep(&planner, select))
+    planner.zone = zone;
+    let Some(word) = fill else { return plan_query(&planner, query).map(|(select, _)| keep(&planner, select)) };
+    let (select, fill) = fill::plan(&planner, query, word)?;
+    planner.note(|| format!("each series is filled to {} buckets", fill.starts.len()));
+    planner.fill = Some(fill);
+    Ok(keep(&planner, select))
 }
 
 /// Gives the outermost query its `LIMIT`.
@@ -157,10 +180,21 @@ pub(crate) fn plan_read<'a>(
     entity: &'a Entity<'a>,
     table: Table<'a>,
 ) -> Result<(Select<'a>, Exports<'a>)> {
+    let (logical, exports) = logical_read(planner, expanded, entity, table)?;
+    Ok((finish(planner, logical)?, exports))
+}
+
+/// The stages that give a read its meaning.
+pub(crate) fn logical_read<'a>(
+    planner: &Planner<'a>,
+    expanded: Expanded<'a>,
+    entity: &'a Entity<'a>,
+    table: Table<'a>,
+) -> Result<(Logical<'a>, Exports<'a>)> {
     let entity = private::hide(planner, resolve::part_for(planner, entity, &expanded));
     let (resolved, exports) = expanded.over_entity(planner, entity).map_err(validate::in_entity(entity))?;
     let validated = validate::validate(planner, resolved, entity, table.sample, planner.context.turbo)?;
-    Ok((finish(planner, logical::rewrite(planner, validated)?)?, exports))
+    Ok((logical::rewrite(planner, validated)?, exports))
 }
 
 /// The stages after those that give a read its meaning.

@@ -21,7 +21,7 @@ const SECRET: &str = "a secret that only these tests use";
 const PREVIOUS_SECRET: &str = "the one that they used before that";
 
 /// Serves the rows of [`API`], and demands tokens.
-static GUARDED: LazyLock<Api> = LazyLock::new(|| {
+pub(crate) static GUARDED: LazyLock<Api> = LazyLock::new(|| {
     LazyLock::force(&API);
     guarded(&DATABASE, &[])
 });

@@ -26,6 +26,7 @@ const PIECES: &[&str] = &[
     "{x:String}",
     "?",
     "$$",
+    "$x",
     " OR 1",
     " FORMAT CSV",
     "%",
@@ -64,16 +65,20 @@ fn mql(query: String, context: Value) -> Value {
 
 /// A request for each place where text can stand. Where the language has no escape for the
 /// character that ends the text, that one is left out.
-fn requests(text: &str) -> [Value; 13] {
+fn requests(text: &str) -> [Value; 16] {
     let (name, key) = (text.replace('`', "x"), text.replace(['[', ']'], "x"));
     let value = text.replace('\\', "x").replace('"', "\\\"").replace('*', "x");
     let inner = snql(&format!("max(level) AS `{name}`"), "1 = 1");
+    let bound = |body| with(body, json!({ "parameters": { "x": text, "list": [text, "b"] } }));
     [
         snql(&literal(text), &format!("tags[a] = {0} AND message IN tuple({0}, 'b')", literal(text))),
         snql(&format!("count() AS n BY lower(level) AS `{name}`"), "1 = 1"),
         json!({ "query": format!("MATCH {{ {} }} SELECT `{name}`", inner["query"].as_str().unwrap()) }),
         snql(&format!("tags[{key}]"), &format!("tags[{key}] = 'a'")),
         snql(&format!("arrayMap((`{name}`) -> lower(`{name}`), tags.key)"), "1 = 1"),
+        bound(snql("$x, concat($x, level)", "tags[a] = $x AND message IN $list AND message IN ($x, 'b')")),
+        bound(snql("count() BY if(equals(level, $x), $x, arrayElement($list, 1))", "has($list, message) = 1")),
+        bound(snql("tags[$x]", "tags[$x] = 'a'")),
         json_body(json!({ "conditions": [["tags[a]", "=", text], ["message", "IN", [text, "b"]]] })),
         json_body(json!({ "selected_columns": [["lower", [format!("'{text}'")], text]] })),
         json_body(json!({ "selected_columns": [format!("tags[{text}]")] })),
@@ -130,7 +135,9 @@ fn clickhouse_reads_back_the_text_that_was_written() {
     for mut rng in rounds(15) {
         let (text, name) = (hostile(&mut rng) + &hostile(&mut rng), hostile(&mut rng).replace('`', "x"));
         let select = format!("arrayMap((`{name}`) -> concat(`{name}`, ''), array({})) AS `{name}`", literal(&text));
-        assert_eq!(send("/query", snql(&select, "1 = 1")).expect(200).json()["data"], json!([{ name: [text] }]));
+        assert_eq!(send("/query", snql(&select, "1 = 1")).expect(200).json()["data"], json!([{ name: [&text] }]));
+        let bound = with(snql("$x AS x", "1 = 1"), json!({ "parameters": { "x": text } }));
+        assert_eq!(send("/query", bound).rows(), json!([[text]]));
     }
 }
 

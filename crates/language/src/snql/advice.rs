@@ -1,7 +1,7 @@
 //! What to do about a syntax error, where it looks like a common one.
 
 /// What people bring from SQL, and what SnQL has in its place.
-const HABITS: [(&str, &str); 13] = [
+const HABITS: [(&str, &str); 14] = [
     ("*", "there is no `*`: name the columns, and count rows with `count()`"),
     ("DISTINCT", "there is no DISTINCT: group with `BY`, or count with `uniq(...)`"),
     ("FROM", "a query names its entity first: `MATCH (entity) SELECT ...`"),
@@ -9,6 +9,7 @@ const HABITS: [(&str, &str); 13] = [
     ("BETWEEN", "there is no BETWEEN: write `x >= a AND x < b`"),
     ("NOT", "negate with `!=`, `NOT IN`, `NOT LIKE` or `not(...) = 1`"),
     ("CASE", "there is no CASE: call `if(...)` or `multiIf(...)`"),
+    ("WITH", "end the query with `TOTALS True` or `FILL`"),
     ("%", "there is no `%`: call `modulo(a, b)`"),
     ("\"", "strings take single quotes"),
     ("[", "write a list as `array(1, 2)`"),
@@ -17,10 +18,11 @@ const HABITS: [(&str, &str); 13] = [
     (">", "write \"not equal\" as `!=`"),
 ];
 
-const CLAUSES: [&str; 9] = ["SELECT", "BY", "WHERE", "HAVING", "ORDER", "LIMIT", "OFFSET", "GRANULARITY", "TOTALS"];
+const CLAUSES: [&str; 11] =
+    ["SELECT", "BY", "WHERE", "HAVING", "ORDER", "LIMIT", "OFFSET", "GRANULARITY", "TOTALS", "TIMEZONE", "FILL"];
 
 const CLAUSE_ORDER: &str = "clauses come in this order: MATCH, SELECT, BY, ARRAY JOIN, WHERE, \
-                            HAVING, ORDER BY, LIMIT n BY, LIMIT, OFFSET, GRANULARITY, TOTALS";
+                            HAVING, ORDER BY, LIMIT n BY, LIMIT, OFFSET, GRANULARITY, TOTALS, and on the outermost query TIMEZONE, FILL";
 
 pub(super) fn advice(found: &str, expected: &[&str]) -> Option<&'static str> {
     let is_found = |known: &str| known.eq_ignore_ascii_case(found);

@@ -2,13 +2,14 @@
 
 use std::cell::{Cell, OnceCell};
 
+use jiff::tz::TimeZone;
 use peg::error::ParseError;
 use peg::str::LineCol;
 
-use super::MAX_DEPTH;
 use super::advice::advice;
+use super::{Bindings, MAX_DEPTH};
 use crate::parts::{self, Parts};
-use crate::{Aliased, Arena, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error, time};
+use crate::{Aliased, Arena, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error};
 
 /// Each use of a variable is looked for among those of the lambdas around it.
 const MOST_VARIABLES: usize = 16;
@@ -31,6 +32,10 @@ impl<'a> From<Expr<'a>> for Term<'a> {
 pub(super) struct Builder<'a> {
     pub(super) arena: &'a Arena,
     text: &'a str,
+    pub(super) bindings: Bindings<'a>,
+    pub(super) zone: Option<TimeZone>,
+    /// The bytes that parameters have stood for so far, until one fails.
+    bound: Cell<Option<usize>>,
     /// How many brackets are open.
     nesting: Cell<usize>,
     parts: &'a Parts,
@@ -43,12 +48,13 @@ pub(super) struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub(super) fn new(arena: &'a Arena, text: &'a str, parts: &'a Parts) -> Self {
-        let (nesting, stopped, mistake) = Default::default();
-        Self { arena, text, nesting, parts, parts_before: parts.clone(), stopped, mistake }
+        let (bindings, zone, bound, nesting, stopped, mistake) = Default::default();
+        Self { arena, text, bindings, zone, bound, nesting, parts, parts_before: parts.clone(), stopped, mistake }
     }
 
     pub(super) fn begin(&self) {
         self.parts.rewind_to(&self.parts_before);
+        self.bound.set(Some(0));
     }
 
     /// Counts a part of the query, unless it has too many.
@@ -165,18 +171,8 @@ impl<'a> Builder<'a> {
 
     pub(super) fn call(&self, name: &'a str, first: &[Term<'a>], second: Option<Vec<Term<'a>>>) -> Term<'a> {
         match (name, first, second) {
-            ("toDateTime", [Term { expr: Expr::Literal(Literal::String(text)), .. }], None) => {
-                let seconds = time::parse_seconds(text).unwrap_or_else(|| {
-                    self.report(|| {
-                        Error::new(format!("'{text}' is not a date and time"))
-                            .at(text)
-                            .at(name)
-                            .hint("write it like '2024-01-02T03:04:05'".to_owned())
-                    });
-                    0
-                });
-                Expr::datetime(seconds).into()
-            }
+            ("toDateTime", &[value], None) => self.datetime(name, value),
+            (_, [], None) if let Some(time) = self.clock(name) => time,
             (_, _, None) => self.operator(name, name, first),
             (_, _, Some(args)) => {
                 let expr = self.arena.curried(name, Some(self.values(first)), self.values(&args));
@@ -205,13 +201,43 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn subscript(&self, column: &'a str, key: &'a str) -> Expr<'a> {
+    /// The value for `written`, which is like `$name`.
+    pub(super) fn parameter(&self, written: &'a str) -> Expr<'a> {
+        // After a failure the tree is of no use, and a limit may have been passed.
+        let Some(used) = self.bound.take() else { return Expr::NULL };
+        let bind = || {
+            let value = self.bindings.value(self.arena, written)?;
+            let used = self.bindings.charge(used, value).map_err(|error| error.at(written))?;
+            let fits = value.list().unwrap_or_default().iter().all(|_| self.parts.add());
+            self.bound.set(fits.then_some(used));
+            if fits { Ok(value) } else { Err(parts::too_many()) }
+        };
+        bind().unwrap_or_else(|error| {
+            self.report(|| error);
+            Expr::NULL
+        })
+    }
+
+    /// A key of `ORDER BY`, where a number would name a column. `place` is its text.
+    pub(super) fn sort_key(&self, term: Term<'a>, place: &'a str) -> Expr<'a> {
+        if matches!(term.expr, Expr::Literal(_))
+            && place.trim_start_matches(|c: char| c == '(' || c.is_whitespace()).starts_with('$')
+        {
+            self.report(|| Error::new("a parameter is a value, and cannot name a column to sort by").at(place));
+        }
+        self.value(term)
+    }
+
+    pub(super) fn subscript(&self, column: &'a str, written: &'a str) -> Expr<'a> {
+        let key = if written.starts_with('$') { self.parameter(written).as_str().unwrap_or_default() } else { written };
         if !Subscript::is_key(key) {
             self.report(|| {
-                Error::new("a key in brackets has no quotes, only letters, digits and `_ . : -`").at(key).hint(format!(
-                    "for any other key, write \
+                Error::new("a key in brackets has no quotes, only letters, digits and `_ . : -`").at(written).hint(
+                    format!(
+                        "for any other key, write \
                          `arrayElement({column}.value, indexOf({column}.key, '...'))`"
-                ))
+                    ),
+                )
             });
         }
         self.arena.subscript(column, key)
@@ -233,7 +259,11 @@ impl<'a> Builder<'a> {
 
     /// A whole number that a clause needs, within `range`.
     pub(super) fn count(&self, clause: &str, text: &'a str, range: std::ops::RangeInclusive<u64>) -> u64 {
-        text.parse().ok().filter(|count| range.contains(count)).unwrap_or_else(|| {
+        let count = match text.starts_with('$') {
+            true => self.parameter(text).as_int().and_then(|count| count.try_into().ok()),
+            false => text.parse().ok(),
+        };
+        count.filter(|count| range.contains(count)).unwrap_or_else(|| {
             let (least, most) = (range.start(), range.end());
             self.report(|| Error::new(format!("{clause} takes a whole number from {least} to {most}")).at(text));
             *least

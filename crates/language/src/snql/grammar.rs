@@ -1,5 +1,6 @@
 //! The SnQL grammar. No rule parses an expression twice, so time is linear in the text.
 
+use super::Statement;
 use super::builder::{Builder, Term};
 use crate::{Clauses, Edge, Expr, LimitBy, Literal, Order, Output, Query, Side, Source, Table};
 
@@ -12,7 +13,11 @@ const MOST_ROWS: u64 = i64::MAX.unsigned_abs();
 
 peg::parser! {
     pub(super) grammar snql(b: &Builder<'input>) for str {
-        pub rule statement() -> Query<'input> = ({ b.begin() }) _ q:query() _ quiet!{ (";" _)? } { q }
+        pub rule statement() -> Statement<'input>
+            = ({ b.begin() }) _ query:query()
+              zone:clause(<keyword("TIMEZONE")>, <t:spelled(<atom()>) { b.named_zone(t.0, t.1) }>)
+              fill:(_ word:$(keyword("FILL")) { word })? _ quiet!{ (";" _)? }
+            { Statement { query, zone, fill } }
 
         pub rule standalone() -> Expr<'input> = ({ b.begin() }) _ t:expression() _ { t.expr }
 
@@ -25,9 +30,9 @@ peg::parser! {
               having:clause(<keyword("HAVING")>, <condition()>)
               order_by:clause(<keywords("ORDER BY")>, <order() ++ comma()>)
               limit_by:clause(<keyword("LIMIT")>, <limit_by()>)
-              limit:clause(<keyword("LIMIT")>, <n:number() { b.count("LIMIT", n, 0..=MOST_ROWS) }>)
-              offset:clause(<keyword("OFFSET")>, <n:number() { b.count("OFFSET", n, 0..=MOST_ROWS) }>)
-              granularity:clause(<keyword("GRANULARITY")>, <n:number() {
+              limit:clause(<keyword("LIMIT")>, <n:count() { b.count("LIMIT", n, 0..=MOST_ROWS) }>)
+              offset:clause(<keyword("OFFSET")>, <n:count() { b.count("OFFSET", n, 0..=MOST_ROWS) }>)
+              granularity:clause(<keyword("GRANULARITY")>, <n:count() {
                   b.count("GRANULARITY", n, 1..=u32::MAX.into()) as u32
               }>)
               totals:clause(<keyword("TOTALS")>, <keyword("True") { true } / keyword("False") { false }>)
@@ -75,11 +80,11 @@ peg::parser! {
         rule condition() -> Expr<'input> = t:spelled(<expression()>) { b.condition(t.0, t.1) }
 
         rule order() -> Order<'input>
-            = t:expression() descending:(_ d:(keyword("ASC") { false } / keyword("DESC") { true }) { d })?
-            { Order { expr: b.value(t), descending: descending.unwrap_or(false) } }
+            = t:spelled(<expression()>) descending:(_ d:(keyword("ASC") { false } / keyword("DESC") { true }) { d })?
+            { Order { expr: b.sort_key(t.0, t.1), descending: descending.unwrap_or(false) } }
 
         rule limit_by() -> LimitBy<'input>
-            = n:number() _ keyword("BY") _ keys:(t:expression() { b.value(t) }) ++ comma()
+            = n:count() _ keyword("BY") _ keys:(t:expression() { b.value(t) }) ++ comma()
             { LimitBy { limit: b.count("LIMIT", n, 0..=MOST_ROWS), keys } }
 
         // From the loosest binding to the tightest. Operators are quiet: an error that listed
@@ -139,6 +144,7 @@ peg::parser! {
             / quiet!{ "(" } t:nested(<expression()>) ")" { t }
             / n:quiet!{ backticked() } { Expr::Variable(n).into() }
             / n:quiet!{ name() } t:after_name(n) { t }
+            / p:parameter() { b.parameter(p).into() }
             / expected!("an expression")
 
         rule after_name(name: &'input str) -> Term<'input>
@@ -147,6 +153,8 @@ peg::parser! {
               alias:quiet!{ (a:alias() &(_ ['+' | '-' | '*' | '/']) { a })? }
               { b.aliased(b.call(name, &first, second), alias) }
             / quiet!{ "[" } key:$(quiet!{ [^ '[' | ']']* }) "]" { b.subscript(name, key).into() }
+            / quiet!{ ({? name.eq_ignore_ascii_case("INTERVAL").then_some(()).ok_or("") }) _ !"-"
+                      n:count() _ unit:word() { b.interval(n, unit) } }
             / !['(' | '['] {
                 let is = |word: &str| name.eq_ignore_ascii_case(word);
                 match name.len() {
@@ -180,6 +188,10 @@ peg::parser! {
         rule number() -> &'input str = quiet! {
             $("-"? ['0'..='9']+ ("." ['0'..='9']+)? (['e' | 'E'] ['+' | '-']? ['0'..='9']+)?)
         } / expected!("a number")
+
+        rule count() -> &'input str = number() / parameter()
+
+        rule parameter() -> &'input str = quiet!{ $("$" word()) }
 
         rule name() -> &'input str = quiet! {
             n:$(letter() (word_character() / ['.' | ':' | '@' | '/'])*)

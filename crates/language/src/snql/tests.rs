@@ -88,17 +88,17 @@ fn mistakes_are_shown_in_place() {
         ],
         &expect![[r#"
             SELECT a FROM e
-            ^^^^^^ expected MATCH, found `SELECT`; clauses come in this order: MATCH, SELECT, BY, ARRAY JOIN, WHERE, HAVING, ORDER BY, LIMIT n BY, LIMIT, OFFSET, GRANULARITY, TOTALS
+            ^^^^^^ expected MATCH, found `SELECT`; clauses come in this order: MATCH, SELECT, BY, ARRAY JOIN, WHERE, HAVING, ORDER BY, LIMIT n BY, LIMIT, OFFSET, GRANULARITY, TOTALS, and on the outermost query TIMEZONE, FILL
             MATCH (e) SELECT *
                              ^ expected an expression, found `*`; there is no `*`: name the columns, and count rows with `count()`
             MATCH (e) SELECT a, WHERE a = 1
                                 ^^^^^ expected an expression, found `WHERE`
             MATCH (e) SELECT a WHER a = 1
-                               ^^^^ expected `,`, ARRAY JOIN, BY, GRANULARITY, HAVING, LIMIT, OFFSET, ORDER BY, TOTALS, WHERE or the end, found `WHER`; did you mean `WHERE`?
+                               ^^^^ expected `,`, ARRAY JOIN, BY, FILL, GRANULARITY, HAVING, LIMIT, OFFSET, ORDER BY, TIMEZONE, TOTALS, WHERE or the end, found `WHER`; did you mean `WHERE`?
             MATCH (e) SELECT a WHERE a = 1 BY a
-                                           ^^ expected GRANULARITY, HAVING, LIMIT, OFFSET, ORDER BY, TOTALS or the end, found `BY`; clauses come in this order: MATCH, SELECT, BY, ARRAY JOIN, WHERE, HAVING, ORDER BY, LIMIT n BY, LIMIT, OFFSET, GRANULARITY, TOTALS
+                                           ^^ expected FILL, GRANULARITY, HAVING, LIMIT, OFFSET, ORDER BY, TIMEZONE, TOTALS or the end, found `BY`; clauses come in this order: MATCH, SELECT, BY, ARRAY JOIN, WHERE, HAVING, ORDER BY, LIMIT n BY, LIMIT, OFFSET, GRANULARITY, TOTALS, and on the outermost query TIMEZONE, FILL
             MATCH (e) SELECT a WHERE a BETWEEN 1 AND 2
-                                       ^^^^^^^ expected GRANULARITY, HAVING, LIMIT, OFFSET, ORDER BY, TOTALS or the end, found `BETWEEN`; there is no BETWEEN: write `x >= a AND x < b`
+                                       ^^^^^^^ expected FILL, GRANULARITY, HAVING, LIMIT, OFFSET, ORDER BY, TIMEZONE, TOTALS or the end, found `BETWEEN`; there is no BETWEEN: write `x >= a AND x < b`
             MATCH (e) SELECT a WHERE has(a, 1) AND b = 2
                                      ^^^^^^^^^ a condition needs an operator; to test that something is true, add `= 1`
             MATCH (e) SELECT countIf(a > 1)

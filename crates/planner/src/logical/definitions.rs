@@ -3,19 +3,25 @@
 
 use nitrox_language::{Arena, Call, Expr, Result};
 
+use crate::buckets::{Buckets, DEFAULT_GRANULARITY};
 use crate::catalog::{Entity, Function, Meaning, Storage};
 use crate::context::Planner;
 use crate::physical::lookups;
 use crate::validate::Draft;
 
-/// Seconds in a bucket where a query sets no `GRANULARITY`.
-const DEFAULT_GRANULARITY: u32 = 3600;
-
 pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draft<'a>) -> Result<()> {
     let (arena, entity) = (planner.arena, draft.entity);
     let granularity = draft.clauses.granularity.unwrap_or(DEFAULT_GRANULARITY);
+    let range = draft.range.clone();
     let mut define = |node| {
         let definition = match node {
+            Expr::Column(name)
+                if let Some(zone) = &planner.zone
+                    && let Some(Meaning::Bucket(time)) = entity.field(name).map(|field| field.meaning) =>
+            {
+                let buckets = Buckets::of(entity, name, range.clone(), granularity, zone)?;
+                Some(buckets.cut(arena, time, planner.zone_name()).map_err(|error| error.at(name))?)
+            }
             Expr::Call(call) => entity.function(call).map(|function| substitute(arena, function, call)).transpose()?,
             _ => field(arena, entity, node, granularity)?,
         };

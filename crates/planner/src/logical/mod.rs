@@ -10,6 +10,7 @@ mod presentation;
 mod promoted_keys;
 mod states;
 mod time_literals;
+mod time_zone;
 
 use nitrox_language::{Clauses, Result};
 
@@ -28,7 +29,11 @@ impl<'a> Logical<'a> {
         self.0
     }
 
-    /// For a join, which takes over what cannot be worked out in one of its sides.
+    pub(crate) fn draft(&self) -> &Draft<'a> {
+        &self.0
+    }
+
+    /// For a join, which takes over what cannot be worked out in one of its sides, and for `FILL`.
     pub(crate) fn clauses_mut(&mut self) -> &mut Clauses<'a> {
         &mut self.0.clauses
     }
@@ -37,11 +42,12 @@ impl<'a> Logical<'a> {
 /// A rewrite of a read, given the storage whose columns it names or is about to.
 pub(crate) type Rule = for<'a> fn(&Planner<'a>, &Storage<'a>, &mut Draft<'a>) -> Result<()>;
 
-/// The first three need the entity's names and types. `definitions` trades those for the storage's.
-const RULES: [(&str, Rule); 9] = [
+/// The first four need the entity's names and types. `definitions` trades those for the storage's.
+const RULES: [(&str, Rule); 10] = [
     ("absent_names", absent_names::apply),
     ("time_literals", time_literals::apply),
     ("array_comparisons", array_comparisons::apply),
+    ("time_zone", time_zone::apply),
     ("definitions", definitions::apply),
     ("states", states::apply),
     ("granularity", granularity::apply),

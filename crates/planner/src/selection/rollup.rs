@@ -6,6 +6,7 @@
 use nitrox_language::functions::{self, Kind};
 use nitrox_language::{Arena, Call, Clauses, Error, Expr, Result, Type};
 
+use crate::buckets;
 use crate::catalog::{Bucket, Derived, Grain, Rollup, State, Storage};
 use crate::conditions::Comparison;
 use crate::context::Planner;
@@ -78,7 +79,7 @@ impl<'a> Translator<'a> {
     fn translate(&self, expr: Expr<'a>) -> Result<Expr<'a>> {
         expr.transform_down(self.arena, &mut |node| {
             let known = read(self.rollup.dimensions, node).or_else(|| self.coarser_time(node));
-            match (known.or_else(|| self.time_bound(node)), node) {
+            match (known.or_else(|| self.time_bound(node)).or_else(|| self.listed_time(node)), node) {
                 (Some(known), _) => Ok(Some(known)),
                 (_, Expr::Call(call)) => match functions::kind(call.name) {
                     Some(Kind::Aggregate) => self.aggregate(call).map(Some),
@@ -102,6 +103,16 @@ impl<'a> Translator<'a> {
         let (time, grain) = Grain::constant_in(node)?;
         let start = self.bucket(time, |stored| stored.divides(grain))?.start;
         node.map_children(self.arena, |child| Ok(if child == time { start } else { child })).ok()
+    }
+
+    /// The buckets of a time zone, if each starts where a stored one does.
+    fn listed_time(&self, node: Expr<'a>) -> Option<Expr<'a>> {
+        let (time, starts) = buckets::listed(node)?;
+        let is_start = |grain: Grain, start: &Expr<'_>| {
+            start.as_int().is_some_and(|start| (0..u32::MAX.into()).contains(&start) && grain.starts_at(start as i64))
+        };
+        let start = self.bucket(time, |grain| starts.iter().all(|start| is_start(grain, start)))?.start;
+        node.transform_down(self.arena, &mut |node| Ok((node == time).then_some(start))).ok()
     }
 
     /// A comparison that no bucket straddles.

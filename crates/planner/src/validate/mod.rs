@@ -1,5 +1,6 @@
 //! Validation: an entity's demands on a query.
 
+pub(crate) mod moments;
 mod operands;
 mod tenants;
 mod time_range;
@@ -42,6 +43,9 @@ pub(crate) fn validate<'a>(
     turbo: bool,
 ) -> Result<Validated<'a>> {
     let mut clauses = resolved.into_clauses();
+    for condition in &mut clauses.filter {
+        *condition = moments::fold(planner, entity, *condition).unwrap_or(*condition);
+    }
     let can_sample = planner.catalog.storages[entity.storage].table.sample_by.is_some();
     // `SAMPLE 1.0` asks for every row.
     let sample = sample.or((turbo && can_sample).then_some(TURBO_SAMPLE)).filter(|sample| *sample != 1.0);
