@@ -19,6 +19,8 @@ pub struct Writer {
     pub new_decoder: fn() -> Box<dyn Decoder>,
     /// Changes with anything that the rows of a message depend on.
     pub fingerprint: &'static str,
+    /// The parts of a message that it reads: a list of [`nitrox_decode::Field`], in JSON.
+    pub fields: &'static str,
     pub topics: &'static [&'static str],
     pub consumer_group: &'static str,
     pub commit_log: Option<&'static str>,

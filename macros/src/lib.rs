@@ -43,6 +43,7 @@ fn emit(model: &Model<'_>) -> TokenStream {
         let nitrox_model::decoder::Decoder { storage, topics, consumer_group, .. } = spec;
         let decoder = decoder::emit(spec);
         let fingerprint = fingerprint(&decoder, model);
+        let fields = spec.fields();
         let (commit_log, dead_letter_topic) = (spec.commit_log.tokens(), spec.dead_letter_topic.tokens());
         let (replacer, deletes, outlives_ceiling) =
             (decoder::replacer(spec), spec.deletes.tokens(), spec.outlives_ceiling);
@@ -51,6 +52,7 @@ fn emit(model: &Model<'_>) -> TokenStream {
             storage: &CATALOG.storages[#storage],
             new_decoder: || #decoder,
             fingerprint: #fingerprint,
+            fields: #fields,
             topics: &[#(#topics),*],
             consumer_group: #consumer_group,
             commit_log: #commit_log,

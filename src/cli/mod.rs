@@ -27,7 +27,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::clickhouse::embedded;
-use crate::{Datasets, access, clusters, compare, config, handover, retention, runtime};
+use crate::{Datasets, access, clusters, compare, config, handover, load, retention, runtime};
 
 const AFTER_HELP: &str = "Start with `nitrox dev --demo`, and see `nitrox help COMMAND` for more.
 The exit status is 0 for success, 1 for a failure, and 2 for a wrong command line.";
@@ -92,6 +92,8 @@ enum Command {
     Query(query::Query),
     /// Show how a query would be answered: each rule that changes it, its storage, and its SQL
     Explain(explain::Explain),
+    /// Load files of JSON lines or CSV into a storage of a running server
+    Ingest(load::Load),
     /// List, show, replay and purge the messages that were set aside as invalid
     DeadLetters(dead_letters::DeadLetters),
     /// Move subscriptions and replacement flags from Snuba's Redis, or back
@@ -169,6 +171,7 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Query(query) => query.run().await,
         Command::Completions(completions) => completions.run(),
         Command::Explain(explain) => explain.run(datasets),
+        Command::Ingest(load) => load.run().await,
         Command::DeadLetters(letters) => letters.run(datasets).await,
         Command::Redis(handover) => handover.run(datasets).await,
         Command::Compare(compare) => compare.run().await,

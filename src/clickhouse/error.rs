@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Error {
     /// ClickHouse's own code, or -1 where it gave none.
     pub(crate) code: i32,

@@ -26,6 +26,7 @@ pub(super) enum Endpoint<'p> {
     Query { dataset: Option<&'p str>, language: Option<Language> },
     Explain { dataset: &'p str },
     Ingest { storage: &'p str },
+    Fields { storage: &'p str },
     Delete { storage: &'p str },
     Subscriptions,
     Subscribe { dataset: &'p str, entity: &'p str },
@@ -40,7 +41,7 @@ impl Endpoint<'_> {
         match self {
             Self::Metrics | Self::Rpc | Self::Test(_) => Scope::Admin,
             Self::Query { .. } | Self::Explain { .. } => Scope::Query,
-            Self::Ingest { .. } => Scope::Ingest,
+            Self::Ingest { .. } | Self::Fields { .. } => Scope::Ingest,
             Self::Delete { .. } => Scope::Delete,
             Self::Subscriptions | Self::Subscribe { .. } | Self::Unsubscribe { .. } | Self::Results { .. } => {
                 Scope::Subscribe
@@ -60,6 +61,7 @@ impl<'p> Target<'p> {
             ["ready"] => (Method::GET, Self::Open(Page::Ready)),
             ["metrics"] => guarded(Method::GET, Endpoint::Metrics),
             ["ingest", storage] => guarded(Method::POST, Endpoint::Ingest { storage }),
+            ["ingest", storage, "fields"] => guarded(Method::GET, Endpoint::Fields { storage }),
             ["subscriptions"] => guarded(Method::GET, Endpoint::Subscriptions),
             ["subscriptions", partition, key, "results"] => {
                 guarded(Method::GET, Endpoint::Results { id: [partition, key] })

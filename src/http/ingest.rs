@@ -1,4 +1,6 @@
-//! `POST /ingest/<storage>`
+//! `POST /ingest/<storage>`, and `GET /ingest/<storage>/fields`
+
+use std::sync::Arc;
 
 use bytes::Buf;
 use futures_util::Stream;
@@ -10,14 +12,48 @@ use warp::reply::Response;
 
 use super::{Api, ApiError, body};
 use crate::access::Caller;
+use crate::clusters::Clusters;
 use crate::ingest::lines::{self, Body, Encoding, MAX_BYTES, MAX_LINE_BYTES, MAX_LINES, OnInvalid};
-use crate::ingest::{Fence, post};
-use crate::{admission, query};
+use crate::ingest::{Fence, Pool, post};
+use crate::{Writer, admission, query};
 
 /// The bytes of bodies that are in hand at once. Further requests wait their turn.
-pub(super) const BUDGET: usize = 4 * MAX_BYTES;
+const BUDGET: usize = 4 * MAX_BYTES;
 /// A tenant can hold half of that, so its slow posts stop nobody else's. A hash picks its share among these.
 static SHARES: [Semaphore; 256] = [const { Semaphore::const_new(BUDGET / 2) }; 256];
+
+/// What a post takes beside its body, about.
+const OVERHEAD: usize = 1 << 10;
+
+pub(super) struct Intake {
+    budget: Arc<Semaphore>,
+    pool: Pool,
+}
+
+impl Intake {
+    pub(super) fn new(clusters: Arc<Clusters>) -> Self {
+        Self { budget: Arc::new(Semaphore::new(BUDGET)), pool: Pool::new(clusters) }
+    }
+}
+
+fn admit<'a>(
+    api: &'a Api,
+    caller: &Caller,
+    storage: &str,
+) -> Result<(&'a Intake, &'static Writer, Option<Fence>), ApiError> {
+    let not_found = |kind, message| ApiError::new(StatusCode::NOT_FOUND, kind, message);
+    let is_off =
+        || not_found("not_found", "ingestion over HTTP is off: start `api` or `serve` with `--http-ingest`".to_owned());
+    let intake = api.ingestion.as_ref().ok_or_else(is_off)?;
+    let writer = api.datasets.writer(storage).map_err(|message| not_found("storage", message))?;
+    let fence = Fence::new(api.datasets.catalog, writer, caller.reach()).map_err(|error| query::invalid("", &error))?;
+    Ok((intake, writer, fence))
+}
+
+pub(super) fn fields(api: &Api, caller: &Caller, storage: &str) -> Result<Response, ApiError> {
+    let (_, writer, _) = admit(api, caller, storage)?;
+    Ok(super::json(StatusCode::OK, format!(r#"{{"fields":{}}}"#, writer.fields).into_bytes()))
+}
 
 pub(super) async fn post(
     api: &Api,
@@ -27,32 +63,39 @@ pub(super) async fn post(
     headers: &HeaderMap,
     stream: impl Stream<Item = Result<impl Buf, warp::Error>>,
 ) -> Result<Response, ApiError> {
-    let not_found = |kind, message| ApiError::new(StatusCode::NOT_FOUND, kind, message);
-    let is_off =
-        || not_found("not_found", "ingestion over HTTP is off: start `api` or `serve` with `--http-ingest`".to_owned());
-    let budget = api.ingestion.as_ref().ok_or_else(is_off)?;
-    let writer = api.datasets.writer(storage).map_err(|message| not_found("storage", message))?;
-    let fence = Fence::new(api.datasets.catalog, writer, caller.reach()).map_err(|error| query::invalid("", &error))?;
+    let (intake, writer, fence) = admit(api, caller, storage)?;
     let on_invalid = match parameters {
         "" => OnInvalid::Refuse,
         "invalid=dead-letter" => OnInvalid::DeadLetter,
+        "invalid=report" => OnInvalid::Report,
         _ => {
-            return Err(ApiError::new(StatusCode::BAD_REQUEST, "schema", "the one parameter is `invalid=dead-letter`"));
+            let message = "the one parameter is `invalid=dead-letter` or `invalid=report`";
+            return Err(ApiError::new(StatusCode::BAD_REQUEST, "schema", message));
         }
     };
     let encoding = encoding(headers)?;
     let key = headers.get("idempotency-key").map(|key| key.as_bytes()).filter(|key| !key.is_empty());
 
     // A body that is compressed, or of unknown length, may turn out as large as any.
-    let size = body::stated_length(headers).filter(|_| encoding == Encoding::Plain).unwrap_or(MAX_BYTES).min(MAX_BYTES);
-    let _share = match caller.tenants() {
-        Some(tenants) => Some(SHARES[admission::key(tenants) as usize % SHARES.len()].acquire_many(size as u32).await),
+    let size = body::stated_length(headers).filter(|_| encoding == Encoding::Plain).unwrap_or(MAX_BYTES);
+    let size = size.clamp(OVERHEAD, MAX_BYTES) as u32;
+    let mut share = match caller.tenants() {
+        Some(tenants) => SHARES[admission::key(tenants) as usize % SHARES.len()].acquire_many(size).await.ok(),
         None => None,
     };
-    let _turn = budget.acquire_many(size as u32).await;
-    let body = Body::new(writer, body::read(stream, headers, MAX_BYTES).await?, encoding, on_invalid);
-    let counts = post::store(&api.clusters, body.behind(fence), key).await.map_err(|error| refusal(caller, error))?;
-    Ok(super::json(StatusCode::OK, counts.into_bytes()))
+    let mut turn = intake.budget.clone().acquire_many_owned(size).await.ok();
+    let body = Body::new(writer, body::read(stream, headers, MAX_BYTES).await?, encoding, on_invalid).behind(fence);
+    // A key's token must stand for that post's rows alone, since no other post's are sent again with it.
+    let receipt = match key.is_none().then(|| body.small()).flatten() {
+        Some(small) => {
+            let size = small.len().max(OVERHEAD);
+            let room = (share.as_mut().and_then(|all| all.split(size)), turn.as_mut().and_then(|all| all.split(size)));
+            drop((body, share, turn));
+            intake.pool.store(small, room).await.map(|receipt| serde_json::json!(receipt).to_string())
+        }
+        None => post::store(&api.clusters, body, key).await,
+    };
+    Ok(super::json(StatusCode::OK, receipt.map_err(|error| refusal(caller, error))?.into_bytes()))
 }
 
 fn encoding(headers: &HeaderMap) -> Result<Encoding, ApiError> {
@@ -88,6 +131,11 @@ pub(super) fn refusal(caller: &Caller, error: lines::Error) -> ApiError {
             ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "clickhouse", error.to_string())
                 .with_detail("code", error.code)
         }
+        lines::Error::Abandoned => ApiError::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "internal_server_error",
+            "the post may not have been stored",
+        ),
         lines::Error::TooLarge => {
             let message = format!("a body can hold {} MiB and {MAX_LINES} lines; nothing was stored", MAX_BYTES >> 20);
             ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "body", message)

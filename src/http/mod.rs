@@ -22,7 +22,6 @@ use std::sync::Arc;
 use bytes::Buf;
 use futures_util::Stream;
 use serde_json::json;
-use tokio::sync::Semaphore;
 use warp::Filter;
 use warp::http::header::{self, HeaderMap, HeaderName};
 use warp::http::{Method, StatusCode};
@@ -63,8 +62,8 @@ pub(crate) struct Api {
     clusters: Arc<Clusters>,
     /// `None` where only the pages for monitoring are served.
     queries: Option<Queries>,
-    /// The bodies of messages that may be in hand at once, if they are taken at all.
-    ingestion: Option<Semaphore>,
+    /// `None` where messages are not taken.
+    ingestion: Option<ingest::Intake>,
     /// Ends the responses that would otherwise go on for ever.
     stop: Stop,
     snuba: Option<Snuba>,
@@ -79,7 +78,7 @@ impl Api {
         ingests: bool,
         stop: Stop,
     ) -> Self {
-        let ingestion = ingests.then(|| Semaphore::new(ingest::BUDGET));
+        let ingestion = ingests.then(|| ingest::Intake::new(clusters.clone()));
         Self { queries: Some(queries), ingestion, ..Self::monitoring(datasets, clusters, stop) }
     }
 
@@ -193,6 +192,7 @@ impl Api {
                 Ok(compressed(admission::parse(bytes, explain).await?.into_bytes(), headers).await)
             }
             (Endpoint::Ingest { storage }, _) => ingest::post(self, caller, storage, parameters, headers, body).await,
+            (Endpoint::Fields { storage }, _) => ingest::fields(self, caller, storage),
             (Endpoint::Delete { storage }, _) => {
                 delete::delete(self, caller, storage, body::read_json(body, headers, MAX_QUERY_BYTES).await?).await
             }

@@ -117,6 +117,14 @@ impl Batch {
         self.received.get()
     }
 
+    /// Also returns what `fill` has added to the counts.
+    pub(super) fn counting<T>(&mut self, fill: impl FnOnce(&mut Self) -> T) -> (T, Counts) {
+        let earlier = take(&mut self.counts);
+        let filled = (fill(self), self.counts);
+        self.counts += earlier;
+        filled
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.counts.rows
     }

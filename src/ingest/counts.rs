@@ -13,7 +13,7 @@ static ROWS: Counter = Counter::new("nitrox_rows_total", "Rows that the stored m
 static RETENTION_CHANGED: Counter =
     Counter::new("nitrox_retention_changed_total", "Messages that got another retention than they asked for.");
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Counts {
     /// The messages that made `rows`.
     #[serde(skip)]
@@ -21,7 +21,7 @@ pub(crate) struct Counts {
     pub(crate) rows: usize,
     pub(crate) skipped: usize,
     pub(crate) replacements: usize,
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub(crate) dead_letters: usize,
     /// Those of `stored` that got another retention than they asked for.
     #[serde(skip)]

@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use nitrox_decode::{Invalid, Origin};
 use rdkafka::message::OwnedHeaders;
 
-use super::{Batch, Extras, Fence, Message, Refused, Sealed};
+use super::{Batch, Extras, Fence, Message, Receipt, Refused, Rejects, Sealed};
 use crate::{Writer, clickhouse};
 
 /// The most that a body may hold once it is decompressed, and the most that its rows may take.
@@ -16,6 +16,8 @@ pub(crate) const MAX_BYTES: usize = 128 << 20;
 pub(crate) const MAX_LINE_BYTES: usize = 8 << 20;
 /// Beyond this ClickHouse may split an insert, and store only a part of it.
 pub(crate) const MAX_LINES: usize = 1_000_000;
+/// A smaller body shares an insert with others.
+const SMALL_BYTES: usize = 64 << 10;
 /// The rows are measured each time that this much more has been read.
 const MEASURE_EVERY: usize = 64 << 10;
 
@@ -24,6 +26,8 @@ pub(crate) enum OnInvalid {
     /// Store nothing.
     Refuse,
     DeadLetter,
+    /// Store the other lines, and name these in the answer.
+    Report,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +48,8 @@ pub(crate) enum Error {
     LongLine(usize),
     Unreadable(io::Error),
     ClickHouse(clickhouse::Error),
+    /// The task that was to store it has ended without a word.
+    Abandoned,
 }
 
 impl From<clickhouse::Error> for Error {
@@ -84,20 +90,47 @@ impl Body {
         if self.encoding == Encoding::Plain { self.bytes.len() } else { MAX_BYTES }
     }
 
-    fn reader(&self) -> io::Result<Box<dyn Read>> {
+    /// The same body, decompressed, if it is small enough to share an insert.
+    pub(crate) fn small(&self) -> Option<Self> {
+        if self.bytes.len() >= SMALL_BYTES || self.encoding == Encoding::Plain {
+            return (self.bytes.len() < SMALL_BYTES).then(|| self.clone());
+        }
+        let mut plain = Vec::new();
+        self.reader().ok()?.take(SMALL_BYTES as u64).read_to_end(&mut plain).ok()?;
+        Self { bytes: plain.into(), encoding: Encoding::Plain, ..self.clone() }.small()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    fn reader(&self) -> io::Result<Box<dyn BufRead>> {
+        const BUFFER: usize = 32 << 10;
         let bytes = self.bytes.clone().reader();
         Ok(match self.encoding {
             Encoding::Plain => Box::new(bytes),
-            Encoding::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
-            Encoding::Zstd => Box::new(zstd::Decoder::with_buffer(bytes)?),
+            Encoding::Gzip => Box::new(BufReader::with_capacity(BUFFER, flate2::bufread::MultiGzDecoder::new(bytes))),
+            Encoding::Zstd => Box::new(BufReader::with_capacity(BUFFER, zstd::Decoder::with_buffer(bytes)?)),
         })
     }
 
-    pub(super) fn decode(&self, clock: i64, refused: Refused) -> Result<Sealed, Error> {
-        let mut reader =
-            BufReader::with_capacity(64 << 10, self.reader().map_err(Error::Unreadable)?.take(MAX_BYTES as u64 + 1));
-        let (mut batch, mut line, mut messages) = (Batch::new(self.writer, clock), Vec::new(), 0);
-        (batch.refused, batch.fence) = (refused, self.fence.clone());
+    pub(super) fn decode(&self, clock: i64, refused: Refused) -> Result<(Sealed, Receipt), Error> {
+        let mut batch = Batch::new(self.writer, clock);
+        batch.refused = refused;
+        let receipt = self.add_to(&mut batch)?;
+        Ok((batch.seal(), receipt))
+    }
+
+    /// After an error, the batch may hold some of the lines.
+    pub(super) fn add_to(&self, batch: &mut Batch) -> Result<Receipt, Error> {
+        let (rejects, counts) = batch.counting(|batch| self.add_lines(batch));
+        Ok(Receipt { counts, rejects: rejects? })
+    }
+
+    fn add_lines(&self, batch: &mut Batch) -> Result<Rejects<usize>, Error> {
+        let mut reader = self.reader().map_err(Error::Unreadable)?.take(MAX_BYTES as u64 + 1);
+        let (mut rejects, mut line, mut messages) = (Rejects::default(), Vec::new(), 0);
+        (batch.fence, batch.has_trespassed) = (self.fence.clone(), false);
         let headers = self.fence.as_deref().map(Fence::headers);
         let kept = Extras { key: &[], headers: headers.as_ref().map(OwnedHeaders::as_borrowed) };
         let mut unmeasured = 0;
@@ -108,7 +141,7 @@ impl Body {
                 .take(self.longest_line as u64 + 1)
                 .read_until(b'\n', &mut line)
                 .map_err(Error::Unreadable)?;
-            if reader.get_ref().limit() == 0 {
+            if reader.limit() == 0 {
                 return Err(Error::TooLarge);
             }
             if length == 0 {
@@ -122,18 +155,24 @@ impl Body {
                 return Err(Error::TooLarge);
             }
             unmeasured %= MEASURE_EVERY;
-            // Files that were joined together have a byte order mark at the start of each.
-            let payload = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
+            let payload = payload(&line);
             if payload.is_empty() {
                 continue;
             }
             messages += 1;
-            let origin = Origin { partition: 0, offset: number as i64, time: clock };
+            let origin = Origin { partition: 0, offset: number as i64, time: batch.clock };
             let message = Message { id: self.first_id.wrapping_add(number as u64), payload, origin, topic: "" };
             match (batch.add(&message, Extras::default), self.on_invalid) {
                 (Ok(_), _) => {}
                 (Err(invalid), _) if batch.has_trespassed => return Err(Error::Forbidden(number, invalid)),
                 (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &kept, &invalid),
+                (Err(invalid), OnInvalid::Report) => {
+                    let reason = invalid.to_string();
+                    // ClickHouse's words follow the colon, and can quote any row.
+                    let is_secret = self.fence.is_some() && batch.refused.contains_key(&message.id);
+                    let told = reason.split_once(':').filter(|_| is_secret).map_or(&*reason, |(told, _)| told);
+                    rejects.add(number, told, MAX_LINES);
+                }
                 (Err(invalid), OnInvalid::Refuse) if batch.refused.contains_key(&message.id) => {
                     return Err(Error::Refused(number, invalid));
                 }
@@ -144,8 +183,13 @@ impl Body {
                 }
             }
         }
-        Ok(batch.seal())
+        Ok(rejects)
     }
+}
+
+/// The message on a line. Files that were joined together have a byte order mark at the start of each.
+pub(crate) fn payload(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end()
 }
 
 /// What to do about an invalid first line that shows the whole body to be in another form.

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::lines::{Body, Error, OnInvalid};
 use super::ticket::{Ticket, new_token};
-use super::{Counts, Outcome, Refused, Sealed, Stored};
+use super::{Outcome, Receipt, Refused, Sealed, Stored};
 use crate::clusters::Clusters;
 use crate::runtime;
 
@@ -29,18 +29,18 @@ const EXPIRY: Call<'static> =
 pub(super) static POSTS: Table<'static> =
     Table { ttl: Some(Expr::Call(&EXPIRY)), ..Table::new("nitrox_posts", &COLUMNS, &[Expr::Column("key")]) };
 
-/// Returns the counts, in JSON.
+/// Gives it an insert of its own. Returns the receipt, in JSON.
 pub(crate) async fn store(clusters: &Clusters, body: Body, key: Option<&[u8]>) -> Result<String, Error> {
     let post = Post { clusters, body };
-    let (counts, stored) = match key {
+    let (receipt, stored) = match key {
         Some(key) => return post.store_once(&post.identify(key).await).await,
         None => {
             let clock = runtime::now();
             post.send(post.decode(clock, Refused::default()).await?, clock, &new_token()).await?
         }
     };
-    counts.publish(post.body.writer, &stored);
-    Ok(json!(counts).to_string())
+    receipt.counts.publish(post.body.writer, &stored);
+    Ok(json!(receipt).to_string())
 }
 
 struct Post<'a> {
@@ -49,16 +49,21 @@ struct Post<'a> {
 }
 
 impl Post<'_> {
-    async fn decode(&self, clock: i64, refused: Refused) -> Result<Sealed, Error> {
+    async fn decode(&self, clock: i64, refused: Refused) -> Result<(Sealed, Receipt), Error> {
         let body = self.body.clone();
         runtime::offload(body.most_bytes(), move || body.decode(clock, refused)).await
     }
 
-    async fn send(&self, mut sealed: Sealed, clock: i64, token: &str) -> Result<(Counts, Stored), Error> {
+    async fn send(
+        &self,
+        (mut sealed, mut receipt): (Sealed, Receipt),
+        clock: i64,
+        token: &str,
+    ) -> Result<(Receipt, Stored), Error> {
         loop {
             match sealed.store(self.clusters, token).await? {
-                Outcome::Stored(stored) => return Ok((sealed.counts, stored)),
-                Outcome::Refused(refused) => sealed = self.decode(clock, refused).await?,
+                Outcome::Stored(stored) => return Ok((receipt, stored)),
+                Outcome::Refused(refused) => (sealed, receipt) = self.decode(clock, refused).await?,
             }
         }
     }
@@ -66,8 +71,10 @@ impl Post<'_> {
     /// A token must always mean the same rows, so a key with another body or from other tenants is another post.
     async fn identify(&self, key: &[u8]) -> String {
         let Body { writer, on_invalid, bytes, fence, .. } = self.body.clone();
-        let head = json!([writer.storage.name, on_invalid == OnInvalid::Refuse, key]).to_string()
-            + fence.as_ref().map_or("", |fence| &fence.tenants);
+        let mode =
+            if on_invalid == OnInvalid::Report { json!("report") } else { json!(on_invalid == OnInvalid::Refuse) };
+        let head =
+            json!([writer.storage.name, mode, key]).to_string() + fence.as_ref().map_or("", |fence| &fence.tenants);
         let hash = runtime::offload(bytes.len(), move || Sha256::new_with_prefix(head).chain_update(bytes).finalize());
         hash.await[..16].iter().map(|byte| format!("{byte:02x}")).collect()
     }
@@ -99,13 +106,13 @@ impl Post<'_> {
                     }
                 },
             );
-            let sealed = self.decode(ticket.clock, Refused::default()).await?;
+            let decoded = self.decode(ticket.clock, Refused::default()).await?;
             self.record(key, round, &ticket, "").await?;
-            let (counts, stored) = self.send(sealed, ticket.clock, &ticket.token).await?;
+            let (receipt, stored) = self.send(decoded, ticket.clock, &ticket.token).await?;
             if ticket.check(writer, self.clusters.epoch(writer.storage.set, None).await?).is_ok() {
-                let answer = json!(counts).to_string();
+                let answer = json!(receipt).to_string();
                 self.record(key, round, &ticket, &answer).await?;
-                counts.publish(writer, &stored);
+                receipt.counts.publish(writer, &stored);
                 return Ok(answer);
             }
         }

@@ -6,6 +6,7 @@
 
 mod check;
 pub mod decoder;
+mod fields;
 mod source;
 mod spec;
 

@@ -4,6 +4,7 @@
 mod identifiers;
 mod literal;
 mod numbers;
+mod spelled;
 mod times;
 
 use nitrox_language::Type;

@@ -1,4 +1,4 @@
-//! Times: text as [`time::parse`] reads it, or Unix seconds. Digits that a column has no room for
+//! Times: text as [`time::parse`] or [`spelled`] reads it, or Unix seconds. Digits that a column has no room for
 //! are dropped, so a time never moves into the next second or day.
 
 use std::ops::RangeInclusive;
@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use jiff::Timestamp;
 use nitrox_language::time;
 
-use super::Scalar;
+use super::{Scalar, spelled};
 use crate::{Invalid, Result, Value};
 
 const NANOSECONDS: i64 = 1_000_000_000;
@@ -33,7 +33,8 @@ fn instant(value: Value<'_>, range: RangeInclusive<i64>) -> Result<(i64, i64)> {
         Value::Float(seconds) if seconds.is_finite() => from_float(seconds),
         Value::Text(text) => time::parse(text).map(split).or_else(|| {
             // Shorter numbers are more likely years or compact dates than the first years of the 1970s.
-            text.parse().ok().filter(|seconds| *seconds >= 1e8).and_then(from_float)
+            let seconds = text.parse().ok().filter(|seconds| *seconds >= 1e8);
+            seconds.and_then(from_float).or_else(|| spelled::parse(text).map(split))
         }),
         _ => None,
     };
