@@ -77,6 +77,10 @@ impl Spelling {
             }
             Some(FieldKind::Number) => match self.number(trimmed)?.map(without_last_zeros) {
                 Some(number) if is_exact_number(&number) => Json::Bare(number),
+                // R writes 100000 as `1e+05`.
+                Some(number) if number.contains(['e', 'E']) && serde_json::from_str::<f64>(&number).is_ok() => {
+                    Json::Bare(number)
+                }
                 number => Json::Text(number.unwrap_or(trimmed.into())),
             },
             Some(FieldKind::Time) => Json::Text(self.date(trimmed)?.unwrap_or(trimmed.into())),

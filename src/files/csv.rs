@@ -35,7 +35,8 @@ impl Table {
         fields: Option<&[Field]>,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        ensure!(!head.contains(&0), "it is not text, or is UTF-16 that needs `--encoding utf-16le`");
+        let mut first_line = head.iter().take_while(|byte| !b"\r\n".contains(byte));
+        ensure!(first_line.all(|byte| *byte != 0), "it is not text, or is UTF-16 that needs `--encoding utf-16le`");
         let names = fields.map(Names::new);
         let (delimiter, titles) = layout(head, names.as_ref());
         let mut rows = Rows::new(text, head, delimiter);

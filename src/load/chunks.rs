@@ -25,6 +25,8 @@ pub(super) struct Plan {
     pub(super) start: Position,
     /// A chunk ends with the record that takes it to this size.
     pub(super) bytes: usize,
+    /// The first also ends once this many records of its file are read.
+    pub(super) first_until: Option<u64>,
 }
 
 /// Records of one file.
@@ -42,6 +44,16 @@ pub(super) struct Chunk {
     pub(super) notes: Vec<String>,
     /// Of all files so far, as they are on the disk.
     pub(super) bytes_read: u64,
+}
+
+impl Chunk {
+    pub(super) fn records(&self) -> usize {
+        self.places.len() + self.flawed.len()
+    }
+
+    pub(super) fn ends_file(&self) -> bool {
+        self.end.file != self.start.file
+    }
 }
 
 impl Plan {
@@ -84,7 +96,8 @@ impl Plan {
     /// After an error, the chunk has the records before it.
     fn fill(&self, chunk: &mut Chunk, records: &mut Records) -> Result<()> {
         let (mut body, mut size, mut outcome) = (Vec::with_capacity(self.bytes + (64 << 10)), 0, Ok(()));
-        while size < self.bytes && chunk.places.len() + chunk.flawed.len() < MOST_RECORDS {
+        let until = self.first_until.filter(|until| chunk.start == self.start && *until > chunk.start.records);
+        while size < self.bytes && Some(chunk.end.records) != until && chunk.records() < MOST_RECORDS {
             let start = body.len();
             let Record { place, flaw } = match records.next(&mut body) {
                 Ok(Some(record)) => record,

@@ -25,6 +25,9 @@ use crate::runtime::Stop;
 /// How long a post in flight gets to finish after a signal.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// How long after its effects a signal may be noticed.
+const SIGNAL_LAG: Duration = Duration::from_millis(20);
+
 #[derive(clap::Args)]
 pub(crate) struct Load {
     /// The storage that takes the messages
@@ -64,7 +67,8 @@ impl Load {
         let mut summary = Summary::new(&self.files, start, self.rejects.as_deref())?;
         let stop = Stop::on_signal()?;
         let (files, bytes) = (self.files.clone(), (self.post_size as usize) << 10);
-        let mut chunks = Plan { files, options: self.reading, fields, start, bytes }.read();
+        let mut chunks =
+            Plan { files, options: self.reading, fields, start, bytes, first_until: run.unconfirmed_until }.read();
         let interrupted = || anyhow!("interrupted");
         let (cause, doubted) = loop {
             let next = tokio::select! {
@@ -82,6 +86,10 @@ impl Load {
                     return summary.verdict();
                 }
             };
+            // Ctrl-C also ends the program that writes to a pipe, and its last line is then not the input's end.
+            if chunk.ends_file() && !self.files[chunk.start.file].is_file() && !stop.sleep(SIGNAL_LAG).await {
+                break (interrupted(), None);
+            }
             let name = summary::name(&self.files[chunk.start.file]);
             chunk.notes.iter().for_each(|note| bar.suspend(|| eprintln!("{name}: {note}")));
             let give_up = async {
@@ -103,7 +111,7 @@ impl Load {
         bar.finish_and_clear();
         summary.print(&self.storage);
         if summary.position.file == self.files.len() {
-            return Err(cause);
+            bail!("{cause:#}\nAll files are stored, but for any rejects.");
         }
         bail!("{cause:#}\n{}", summary.how_to_go_on(doubted.as_ref(), &run))
     }

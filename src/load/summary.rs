@@ -52,7 +52,7 @@ impl<'a> Summary<'a> {
     pub(super) fn add(&mut self, chunk: &Chunk, receipt: Receipt) -> Result<()> {
         self.counts += receipt.counts;
         self.position = chunk.end;
-        self.last = chunk.span.map(|(_, last)| last).or(self.last).filter(|_| chunk.end.file == chunk.start.file);
+        self.last = chunk.span.map(|(_, last)| last).or(self.last).filter(|_| !chunk.ends_file());
 
         let mut rejected: Vec<_> =
             chunk.flawed.iter().map(|(place, why, text)| (*place, &why[..], &text[..])).collect();
@@ -134,7 +134,8 @@ impl<'a> Summary<'a> {
             "Nothing else was stored. To go on, storing nothing twice, run the same command on the same input with"
                 .to_owned(),
         );
-        lines.push(format!("  --resume {}", run.spell(self.position)));
+        let until = doubted.map(|chunk| format!("-{}", records + chunk.records() as u64)).unwrap_or_default();
+        lines.push(format!("  --resume {}{until}", run.spell(self.position)));
         lines.join("\n")
     }
 }

@@ -97,11 +97,13 @@ fn a_lost_answer_and_an_interruption_store_nothing_twice() {
     assert_eq!(durations(site), json!([0, 1, 2, 3]));
 
     fails_saying(&ingest(&API.url).args(&files[1..]).args(["--resume", position(&ended)]).run(), &["another command"]);
+    // The lines in doubt are sent as they were, though more now follow them.
+    fs::write(&files[1], views(site, [2, 3, 14])).unwrap();
     relay.arm(|request| request.windows(6).any(|text| text == b"-2-0\r\n"), Fault::CutReply(0));
     let resumed = load().args(["--resume", position(&ended)]).run();
     assert!(relay.has_sprung());
-    assert_eq!((&*resumed.stdout, &*resumed.stderr), ("12 rows stored in page_views\n", ""));
-    assert_eq!(durations(site), json!((0..14).collect::<Vec<_>>()));
+    assert_eq!((&*resumed.stdout, &*resumed.stderr), ("13 rows stored in page_views\n", ""));
+    assert_eq!(durations(site), json!((0..15).collect::<Vec<_>>()));
 }
 
 #[test]
