@@ -66,7 +66,9 @@ def clocks(api: Api) -> tuple[float, float]:
     return api.process.cpu_seconds() + commands.ru_utime + commands.ru_stime, time.perf_counter()
 
 
-def report(name: str, size: int, start: Sequence[float], end: Sequence[float], scale: float) -> None:
+def report(
+    name: str, size: int, start: Sequence[float], end: Sequence[float], scale: float
+) -> None:
     per_cpu, per_second = (size / 1e6 / (b - a) for a, b in zip(start, end, strict=True))
     print(
         f"{name}: {per_cpu:.0f} MB per CPU second of Nitrox, {per_cpu * scale:.0f} on the "
