@@ -31,6 +31,10 @@ pub struct Writer {
     pub deletes: Option<Deletable<'static>>,
     /// Whether its rows are no events, and so may be older than the retention ceiling.
     pub outlives_ceiling: bool,
+    /// In JSON Schema.
+    pub message_schema: &'static str,
+    /// The same without what only private columns read.
+    pub tenants_message_schema: &'static str,
 }
 
 impl Datasets {

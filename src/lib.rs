@@ -18,6 +18,7 @@ mod compare;
 mod config;
 mod datasets;
 mod deletes;
+mod describe;
 mod files;
 mod handover;
 mod http;

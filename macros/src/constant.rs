@@ -59,7 +59,7 @@ structs! {
     Subscript { column, key }
 
     Catalog { datasets, entities, storages, storage_entities }
-    Dataset { name, bare_non_finite, default, entities, json_body, mql, fed_by, quotas }
+    Dataset { name, description, bare_non_finite, default, entities, json_body, mql, fed_by, quotas }
     JsonBodySchema { entity, time_column, default_days, filters }
     MqlSchema { kinds, metric, value, tags, numbered_values, scope }
     MetricKind { prefix, entity, time_column, granularities }
@@ -67,7 +67,7 @@ structs! {
     Entity {
         name, fields, keyed_fields, functions, storage, alternatives, time_column, tenant_columns,
         required_columns, absent, parts, relationships, least_granularity, longest_range, splits, picks_granularity,
-        subscriptions
+        subscriptions, description, field_descriptions
     }
     Subscriptions { fed_by, result_topic, tenant_fields, delay, grace, shortest, most_columns, by }
     Absent { columns, functions }

@@ -47,6 +47,7 @@ fn emit(model: &Model<'_>) -> TokenStream {
         let (commit_log, dead_letter_topic) = (spec.commit_log.tokens(), spec.dead_letter_topic.tokens());
         let (replacer, deletes, outlives_ceiling) =
             (decoder::replacer(spec), spec.deletes.tokens(), spec.outlives_ceiling);
+        let [message_schema, tenants_message_schema] = &spec.schemas;
         let demo = spec.demo.map(absolute).map_or(quote!(""), |file| quote!(include_str!(#file)));
         quote!(::nitrox::Writer {
             storage: &CATALOG.storages[#storage],
@@ -61,6 +62,8 @@ fn emit(model: &Model<'_>) -> TokenStream {
             replacer: #replacer,
             deletes: #deletes,
             outlives_ceiling: #outlives_ceiling,
+            message_schema: #message_schema,
+            tenants_message_schema: #tenants_message_schema,
         })
     });
     let demo_queries = model.demo_queries.iter().map(|file| absolute(file));

@@ -1,4 +1,4 @@
-//! Keeps web pages from using a server that their visitor can reach.
+//! Keeps other web pages than the playground from using a server that their visitor can reach.
 //!
 //! A browser names the page's origin in every request to another origin, and in every one but a GET to its own.
 //! That leaves a GET by a page whose own host name has been pointed at the server, which the `Host` header shows.
@@ -26,11 +26,28 @@ pub(super) struct Browsers {
 }
 
 impl Policy {
-    pub(crate) fn check_origin(&self, origin: &[u8]) -> Result<(), String> {
-        if self.browsers.allow_origin.iter().any(|allowed| !allowed.is_empty() && allowed.as_bytes() == origin) {
+    /// `host` is the header's value.
+    pub(crate) fn check_origin(&self, origin: &[u8], host: Option<&[u8]>) -> Result<(), String> {
+        let is_listed = |allowed: &String| !allowed.is_empty() && allowed.as_bytes() == origin;
+        if self.browsers.allow_origin.iter().any(is_listed) || host.is_some_and(|host| self.is_own(origin, host)) {
             return Ok(());
         }
         Err(format!("requests from pages of `{}` are refused; --allow-origin lists those that are not", text(origin)))
+    }
+
+    /// Whether the page came from this server. A name that a neighbour on the network could claim proves that only
+    /// where tokens are needed, which such a page would not have.
+    fn is_own(&self, origin: &[u8], host: &[u8]) -> bool {
+        let is_certain = |authority: Authority| {
+            let name = authority.host().trim_end_matches('.');
+            is_address(name) || name.rsplit('.').next() == Some("localhost") || self.lists_host(name)
+        };
+        origin.strip_prefix(b"http://").or(origin.strip_prefix(b"https://")) == Some(host)
+            && (self.tokens.is_some() || Authority::try_from(host).is_ok_and(is_certain))
+    }
+
+    fn lists_host(&self, name: &str) -> bool {
+        self.browsers.allow_host.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))
     }
 
     /// `host` is the header's value. A trusted network's clients may know the server by any name, so there only
@@ -38,7 +55,7 @@ impl Policy {
     pub(crate) fn check_host(&self, host: &[u8], is_get: bool) -> Result<(), String> {
         let is_known = |authority: Authority| {
             let name = authority.host().trim_end_matches('.');
-            !can_be_rebound(name) || self.browsers.allow_host.iter().any(|allowed| allowed.eq_ignore_ascii_case(name))
+            !can_be_rebound(name) || self.lists_host(name)
         };
         if self.trusts_network && !is_get || Authority::try_from(host).is_ok_and(is_known) {
             return Ok(());
@@ -51,10 +68,13 @@ fn text(header: &[u8]) -> impl std::fmt::Display {
     header.escape_ascii()
 }
 
+fn is_address(name: &str) -> bool {
+    name.starts_with('[') || name.parse::<IpAddr>().is_ok()
+}
+
 fn can_be_rebound(name: &str) -> bool {
-    let is_address = name.starts_with('[') || name.parse::<IpAddr>().is_ok();
     let is_public = |(_, top): (_, &str)| !PRIVATE_DOMAINS.iter().any(|private| private.eq_ignore_ascii_case(top));
-    !is_address && name.rsplit_once('.').is_some_and(is_public)
+    !is_address(name) && name.rsplit_once('.').is_some_and(is_public)
 }
 
 /// As a browser writes it. An empty variable allows nothing.
@@ -89,6 +109,19 @@ mod tests {
         }
         for host in ["page.example", "page.example.:1218", "localhost.example", "127.0.0.1.example", "a b", ""] {
             assert!(!passes(host), "{host}");
+        }
+    }
+
+    #[test]
+    fn a_page_is_the_servers_own_only_under_a_name_that_no_one_else_can_have() {
+        let passes =
+            |origin: &str, host: &str| Policy::default().check_origin(origin.as_bytes(), Some(host.as_bytes())).is_ok();
+        for host in ["127.0.0.1:1218", "[::1]:1218", "localhost:1218", "a.localhost"] {
+            assert!(passes(&format!("http://{host}"), host), "{host}");
+            assert!(!passes("http://localhost:3000", host) && !passes("null", host), "{host}");
+        }
+        for host in ["page.example", "printer.local:1218", "api:1218", "localhost.example"] {
+            assert!(!passes(&format!("http://{host}"), host), "{host}");
         }
     }
 

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use nitrox_planner::catalog::Quotas;
 
 pub(crate) use self::ledger::{Measure, Usage};
-pub(crate) use self::parsing::parse;
+pub(crate) use self::parsing::{in_turn, parse};
 use self::quotas::Charge;
 pub(crate) use self::quotas::Party;
 use self::turn::Turn;

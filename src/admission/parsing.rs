@@ -10,6 +10,11 @@ const HUGE: usize = 512 << 10;
 /// One line for large requests and one for huge ones, so that those hold up only each other.
 static TURNS: [Semaphore; 2] = [const { Semaphore::const_new(1) }; 2];
 
+/// Runs `work`, which costs as much as parsing a large request.
+pub(crate) async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    parse(LARGE, work).await
+}
+
 /// Runs `work`, which parses a request of `bytes`.
 pub(crate) async fn parse<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     if bytes < LARGE {

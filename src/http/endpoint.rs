@@ -3,6 +3,7 @@
 use warp::http::{Method, StatusCode};
 
 use super::ApiError;
+use super::playground::{self, Asset};
 use super::test_routes::TestRoute;
 use crate::access::Scope;
 use crate::query::Language;
@@ -18,11 +19,15 @@ pub(super) enum Page {
     Health,
     HealthEnvoy,
     Ready,
+    Playground(&'static Asset),
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Endpoint<'p> {
     Metrics,
+    DeadLetters,
+    Datasets,
+    OpenApi,
     Query { dataset: Option<&'p str>, language: Option<Language> },
     Explain { dataset: &'p str },
     Ingest { storage: &'p str },
@@ -39,8 +44,8 @@ pub(super) enum Endpoint<'p> {
 impl Endpoint<'_> {
     pub(super) fn scope(self) -> Scope {
         match self {
-            Self::Metrics | Self::Rpc | Self::Test(_) => Scope::Admin,
-            Self::Query { .. } | Self::Explain { .. } => Scope::Query,
+            Self::Metrics | Self::DeadLetters | Self::Rpc | Self::Test(_) => Scope::Admin,
+            Self::Datasets | Self::OpenApi | Self::Query { .. } | Self::Explain { .. } => Scope::Query,
             Self::Ingest { .. } | Self::Fields { .. } => Scope::Ingest,
             Self::Delete { .. } => Scope::Delete,
             Self::Subscriptions | Self::Subscribe { .. } | Self::Unsubscribe { .. } | Self::Results { .. } => {
@@ -60,6 +65,9 @@ impl<'p> Target<'p> {
             ["health_envoy"] => (Method::GET, Self::Open(Page::HealthEnvoy)),
             ["ready"] => (Method::GET, Self::Open(Page::Ready)),
             ["metrics"] => guarded(Method::GET, Endpoint::Metrics),
+            ["dead-letters"] => guarded(Method::GET, Endpoint::DeadLetters),
+            ["datasets"] if method != Method::DELETE => guarded(Method::GET, Endpoint::Datasets),
+            ["openapi.json"] => guarded(Method::GET, Endpoint::OpenApi),
             ["ingest", storage] => guarded(Method::POST, Endpoint::Ingest { storage }),
             ["ingest", storage, "fields"] => guarded(Method::GET, Endpoint::Fields { storage }),
             ["subscriptions"] => guarded(Method::GET, Endpoint::Subscriptions),
@@ -85,12 +93,12 @@ impl<'p> Target<'p> {
             [dataset, "mql"] => query(Some(dataset), Some(Language::Mql)),
             [dataset, "explain"] => guarded(Method::POST, Endpoint::Explain { dataset }),
             [storage] if method == Method::DELETE => guarded(Method::DELETE, Endpoint::Delete { storage }),
-            _ => return Err(not_found(path)),
+            _ => (Method::GET, Self::Open(Page::Playground(playground::find(path).ok_or_else(|| not_found(path))?))),
         };
         if *method == allowed || *method == Method::HEAD && allowed == Method::GET {
             return Ok(target);
         }
-        Err(ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method", format!("{path} takes {allowed}")))
+        Err(ApiError::wrong_method(path, allowed))
     }
 }
 

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use tracing::info;
-use warp::http::StatusCode;
-use warp::http::header::{HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
+use warp::http::header::{ALLOW, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
+use warp::http::{Method, StatusCode};
 use warp::reply::Response;
 
 use crate::clickhouse;
@@ -14,11 +14,23 @@ pub(crate) struct ApiError {
     body: Value,
     /// Seconds.
     retry_after: Option<u64>,
+    /// The method that the path takes, if the request had another.
+    allow: Option<Method>,
 }
 
 impl ApiError {
     pub(crate) fn new(status: StatusCode, kind: &str, message: impl Into<String>) -> Self {
-        Self { status, body: json!({ "error": { "type": kind, "message": message.into() } }), retry_after: None }
+        Self {
+            status,
+            body: json!({ "error": { "type": kind, "message": message.into() } }),
+            retry_after: None,
+            allow: None,
+        }
+    }
+
+    pub(super) fn wrong_method(path: &str, allowed: Method) -> Self {
+        let error = Self::new(StatusCode::METHOD_NOT_ALLOWED, "method", format!("{path} takes {allowed}"));
+        Self { allow: Some(allowed), ..error }
     }
 
     pub(crate) fn forbidden(why: impl Into<String>) -> Self {
@@ -65,6 +77,7 @@ impl ApiError {
             response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response.headers_mut().extend(self.retry_after.map(|seconds| (RETRY_AFTER, seconds.into())));
+        response.headers_mut().extend(self.allow.and_then(|method| Some((ALLOW, method.as_str().try_into().ok()?))));
         response
     }
 }

@@ -9,6 +9,7 @@ mod forward;
 mod gate;
 mod ingest;
 mod monitoring;
+mod playground;
 mod remote;
 mod results;
 mod server;
@@ -38,7 +39,7 @@ use crate::clusters::Clusters;
 use crate::query::{self, Queries, Route};
 use crate::replacements::Lease;
 use crate::runtime::Stop;
-use crate::{Datasets, access, admission, runtime};
+use crate::{Datasets, access, admission, describe, runtime};
 
 /// The largest body of a query. A list of 100,000 UUIDs takes 4 MB.
 const MAX_QUERY_BYTES: usize = 16 << 20;
@@ -117,7 +118,8 @@ impl Api {
         body: impl Stream<Item = Result<impl Buf, warp::Error>>,
     ) -> Response {
         let origin = headers.get(header::ORIGIN);
-        if let Some(Err(why)) = origin.map(|origin| access::policy().check_origin(origin.as_bytes())) {
+        let host = || headers.get(header::HOST).map(header::HeaderValue::as_bytes);
+        if let Some(Err(why)) = origin.map(|origin| access::policy().check_origin(origin.as_bytes(), host())) {
             return ApiError::forbidden(why).into_response();
         }
         let response = match origin {
@@ -142,6 +144,8 @@ impl Api {
                 let tells_why = gate::admit(method, headers, Scope::Admin).is_ok();
                 return Ok(monitoring::ready(&self.clusters, tells_why).await);
             }
+            Target::Open(Page::Playground(_)) if self.queries.is_none() => return Err(endpoint::not_found(path)),
+            Target::Open(Page::Playground(asset)) => return Ok(asset.response(headers)),
             Target::Guarded(endpoint) => endpoint,
         };
         let caller = gate::admit(method, headers, endpoint.scope())?;
@@ -175,6 +179,16 @@ impl Api {
         match (endpoint, &self.queries) {
             (Endpoint::Metrics, _) => Ok(monitoring::metrics()),
             (_, None) => Err(endpoint::not_found(path)),
+            (Endpoint::DeadLetters, _) => monitoring::dead_letters(&self.clusters).await,
+            (Endpoint::Datasets | Endpoint::OpenApi, _) => {
+                let (datasets, caller, ingests) = (self.datasets, caller.clone(), self.ingestion.is_some());
+                let is_openapi = matches!(endpoint, Endpoint::OpenApi);
+                let write = move || match is_openapi {
+                    true => describe::openapi(datasets, &caller, ingests).to_string(),
+                    false => describe::catalog(datasets.catalog, caller.reach()).to_string(),
+                };
+                Ok(compressed(admission::in_turn(write).await.into_bytes(), headers).await)
+            }
             (Endpoint::Query { dataset, language }, Some(queries)) => {
                 let body = body::read_json(body, headers, MAX_QUERY_BYTES).await?;
                 let kept = snuba.map(|snuba| (snuba, body.clone()));

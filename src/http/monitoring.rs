@@ -1,4 +1,4 @@
-//! `GET /ready` and `/metrics`
+//! `GET /ready`, `/metrics` and `/dead-letters`
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,12 +8,23 @@ use warp::http::StatusCode;
 use warp::http::header::{CONTENT_TYPE, HeaderValue};
 use warp::reply::Response;
 
+use super::ApiError;
+use super::subscriptions::unavailable;
 use crate::clusters::Clusters;
+use crate::ingest::dead_letters::{self, Filter};
 use crate::ingest::kafka;
 use crate::metrics;
 
 /// Below the time that most probes allow.
 const PATIENCE: Duration = Duration::from_millis(900);
+const LATEST_LETTERS: u32 = 50;
+
+pub(super) async fn dead_letters(clusters: &Clusters) -> Result<Response, ApiError> {
+    let (home, all) = (clusters.home(), Filter::default());
+    let read = tokio::try_join!(dead_letters::count(home, &all), dead_letters::list(home, &all, LATEST_LETTERS));
+    let (total, latest) = read.map_err(unavailable)?;
+    Ok(super::json(StatusCode::OK, json!({ "total": total, "latest": latest }).to_string().into_bytes()))
+}
 
 pub(super) fn metrics() -> Response {
     let mut response = Response::new(metrics::render().into());

@@ -24,7 +24,7 @@ pub(crate) use self::admit::admit_trial;
 pub(crate) use self::explain::explain;
 pub(crate) use self::log::Log;
 use self::request::Request;
-pub(crate) use self::request::{Language, Route};
+pub(crate) use self::request::{Language, Route, keys};
 pub(crate) use self::rows::by_key;
 use self::timing::Timing;
 use crate::admission::{self, Allowance};

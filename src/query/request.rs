@@ -156,6 +156,11 @@ impl Request {
     }
 }
 
+/// The keys that any body may have, each with its type.
+pub(crate) fn keys() -> &'static [(&'static str, &'static str)] {
+    &KEYS
+}
+
 /// The dataset that the request names, or else the default.
 fn dataset(datasets: &Datasets, name: Option<&str>) -> Result<&'static Dataset<'static>, ApiError> {
     match (name, datasets.catalog.datasets) {

@@ -8,8 +8,8 @@ use uuid::Uuid;
 
 use crate::Datasets;
 
-const LONGEST_WINDOW: i64 = 86_400;
-const LONGEST_RESOLUTION: i64 = 366 * 86_400;
+pub(crate) const LONGEST_WINDOW: i64 = 86_400;
+pub(crate) const LONGEST_RESOLUTION: i64 = 366 * 86_400;
 
 /// The key of a stored request that lists the tenant columns of the token that made it. Its runs are confined by them.
 pub(crate) const CONFINED_BY: &str = "confined_by";

@@ -23,7 +23,7 @@ use anyhow::Result;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-pub(crate) use self::definition::{CONFINED_BY, Definition, Invalid, Target};
+pub(crate) use self::definition::{CONFINED_BY, Definition, Invalid, LONGEST_RESOLUTION, LONGEST_WINDOW, Target};
 pub(crate) use self::evaluator::{Failure, evaluate_alone};
 use self::scheduler::Scheduler;
 pub(crate) use self::source::Streams;

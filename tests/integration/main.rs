@@ -7,6 +7,7 @@ mod config;
 mod dashboards;
 mod dead_letters;
 mod deletes;
+mod describe;
 mod embedded;
 mod fixtures;
 mod functions;

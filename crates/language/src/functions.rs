@@ -77,6 +77,11 @@ pub fn kind(name: &str) -> Option<Kind> {
     None
 }
 
+/// The functions of one kind, without combinators and in no order.
+pub fn names(wanted: Kind) -> impl Iterator<Item = &'static str> {
+    REGISTRY.kinds.iter().filter(move |(_, kind)| **kind == wanted).map(|(name, _)| *name)
+}
+
 /// The spelling by which rules know the function `name`, if expressions may call it.
 /// `others` are further names to suggest for a mistaken one.
 pub fn resolve<'a, 'o>(name: &'a str, others: impl IntoIterator<Item = &'o str>) -> Result<&'a str> {

@@ -33,6 +33,8 @@ pub struct Decoder<'a> {
     pub replacer: Option<Replacer<'a>>,
     pub deletes: Option<Deletable<'a>>,
     pub outlives_ceiling: bool,
+    /// The JSON Schema of a message, and the same without what only private columns read.
+    pub schemas: [String; 2],
 }
 
 /// How the storage's replacements are read.

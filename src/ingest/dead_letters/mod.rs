@@ -4,7 +4,7 @@ mod replay;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nitrox_planner::sql::Printer;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub(crate) use self::replay::replay;
 use super::set_aside::DEAD_LETTERS;
@@ -40,7 +40,7 @@ impl Filter {
 }
 
 /// Its fields are in the order of [`Heading::COLUMNS`].
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 pub(crate) struct Heading {
     pub(crate) id: String,
     /// When it was set aside.

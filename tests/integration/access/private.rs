@@ -55,8 +55,8 @@ fn a_tenant_cannot_read_a_private_column_by_any_name_nor_a_table_that_merges_ten
         fs::write(folder.path().join(format!("{number}.yaml")), text).unwrap();
     }
     let (arena, sources) = (Arena::default(), Sources::read(folder.path()).unwrap());
-    let catalog =
-        nitrox_model::check(&arena, &sources).unwrap_or_else(|report| panic!("{:#?}", report.mistakes())).catalog;
+    let model = nitrox_model::check(&arena, &sources).unwrap_or_else(|report| panic!("{:#?}", report.mistakes()));
+    let catalog = model.catalog;
     let tenant = Reach { datasets: None, tenants: Tenants::new([("shop".to_owned(), "1".to_owned())]) };
     let plan = |reach: &Reach, query: &str| {
         let (dataset, flags) = (&catalog.datasets[0], Flags::default());
@@ -100,4 +100,18 @@ fn a_tenant_cannot_read_a_private_column_by_any_name_nor_a_table_that_merges_ten
     assert!(!plan(&tenant, "(visits) SELECT adress").unwrap_err().contains("address"));
     assert!(plan(&tenant, "(visits) SELECT count() BY page").unwrap().sql.contains("visitors_local"));
     plan(&tenant, "(visits) SELECT tags[a]").unwrap();
+
+    // Nor is it told of them.
+    let told = |reach| {
+        let seen = Reach::view(reach, &arena, &catalog, "visits").unwrap();
+        let fields = seen.fields.iter().map(|field| field.name).chain(seen.functions.iter().map(|known| known.name));
+        fields.chain(seen.relationships.iter().map(|join| join.name)).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(told(&tenant), "page shop tags tags.key tags_key tags.value tags_value");
+    assert!(["address", "shouted", "people", "same"].iter().all(|name| told(Reach::ALL).contains(name)));
+    assert!(tenant.view(&arena, &catalog, "carts").is_none());
+    let visits = model.decoders.iter().find(|decoder| catalog.storages[decoder.storage].name == "visits").unwrap();
+    for (name, is_public) in [("address", false), ("notes", false), ("page", true)] {
+        assert_eq!(visits.schemas.each_ref().map(|schema| schema.contains(name)), [true, is_public], "{name}");
+    }
 }

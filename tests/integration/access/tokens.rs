@@ -22,6 +22,7 @@ fn every_route_but_the_probes_needs_its_scope() {
         (format!("DELETE /web/page_views/subscriptions/{ID}"), format!("GET /subscriptions/{ID}/results"));
     let routes = [
         ("query", &["POST /query", "POST /web/query", "POST /web/snql", "POST /web/mql", "POST /web/explain"][..]),
+        ("query", &["GET /datasets", "GET /openapi.json"]),
         ("ingest", &["POST /ingest/page_views"]),
         ("subscribe", &["GET /subscriptions", "POST /web/page_views/subscriptions", &unsubscribe, &results]),
         ("delete", &["DELETE /search_issues"]),
@@ -29,6 +30,7 @@ fn every_route_but_the_probes_needs_its_scope() {
             "admin",
             &[
                 "GET /metrics",
+                "GET /dead-letters",
                 "POST /rpc/Any/v1",
                 "POST /tests/web/drop",
                 "POST /tests/events/eventstream",
@@ -48,7 +50,7 @@ fn every_route_but_the_probes_needs_its_scope() {
             assert_eq!([401, 403].contains(&status), held != needed && *held != "admin", "{held}, {route}: {status}");
         }
     }
-    for probe in ["/health", "/health_envoy", "/ready"] {
+    for probe in ["/", "/playground/src/main.js", "/health", "/health_envoy", "/ready"] {
         GUARDED.get(probe).expect(200);
     }
 }

@@ -28,6 +28,7 @@ pub(super) fn check_all<'a>(cx: Checker<'a>, storages: &[Checked<'a>], entities:
         let fed_by: Vec<_> = own.iter().filter_map(|entity| lineage(storages, entity.storage).last()).collect();
         datasets.push(Dataset {
             name: &spec.name,
+            description: spec.description.as_deref(),
             bare_non_finite: spec.bare_non_finite,
             default: spec.default,
             entities: cx.names(&spec.entities),

@@ -22,8 +22,7 @@ pub(crate) struct Column {
     #[serde(rename = "type")]
     pub(crate) ty: Option<String>,
     /// What the column means, for people.
-    #[expect(dead_code, reason = "for the readers of the file")]
-    description: Option<String>,
+    pub(crate) description: Option<String>,
     #[serde(flatten)]
     pub(crate) field: Field,
     /// Like `missing`, and also the column's `DEFAULT` in the table.

@@ -11,8 +11,7 @@ pub(crate) struct Dataset {
     /// Queries go to `/<name>/snql`.
     pub(crate) name: String,
     /// What the dataset holds, for people.
-    #[expect(dead_code, reason = "for the readers of the file")]
-    description: Option<String>,
+    pub(crate) description: Option<String>,
     /// The entities that belong to it. The first answers queries that come as a JSON body.
     pub(crate) entities: Vec<String>,
     /// Write `NaN` and `Infinity` in results as bare words, which Python reads but which are not

@@ -9,8 +9,7 @@ pub(crate) struct Entity {
     /// Queries say `MATCH (<name>)`.
     pub(crate) name: String,
     /// What a row is, for people.
-    #[expect(dead_code, reason = "for the readers of the file")]
-    description: Option<String>,
+    pub(crate) description: Option<String>,
     /// Another entity that this one starts from. Its columns, functions and relationships are added
     /// to, and its other keys replaced.
     pub(crate) extends: Option<String>,
@@ -116,8 +115,7 @@ pub(crate) struct EntityColumn {
     #[serde(rename = "type")]
     pub(crate) ty: Option<String>,
     /// What the column means, for people.
-    #[expect(dead_code, reason = "for the readers of the file")]
-    description: Option<String>,
+    pub(crate) description: Option<String>,
     /// An expression over other columns. In it, the column's own name means the storage's column.
     #[serde(rename = "as")]
     pub(crate) expr: Option<String>,

@@ -11,8 +11,7 @@ pub(crate) struct Storage {
     /// Entities list it under `storages`, and messages are posted to `/ingest/<name>`.
     pub(crate) name: String,
     /// What a row is, for people.
-    #[expect(dead_code, reason = "for the readers of the file")]
-    description: Option<String>,
+    pub(crate) description: Option<String>,
     /// The storage whose rows this one sums up as they are inserted. Each column's `from` is then an
     /// expression over that storage: an aggregate, or a dimension to group by.
     pub(crate) rollup_of: Option<String>,

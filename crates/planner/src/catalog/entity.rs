@@ -7,6 +7,9 @@ use super::{Subscriptions, name_order};
 #[derive(Clone, Copy, Debug)]
 pub struct Entity<'a> {
     pub name: &'a str,
+    pub description: Option<&'a str>,
+    /// The fields that have a description, each with it.
+    pub field_descriptions: &'a [(&'a str, &'a str)],
     /// In [`name_order`].
     pub fields: &'a [Field<'a>],
     pub keyed_fields: &'a [KeyedField<'a>],
@@ -145,6 +148,8 @@ impl<'a> Entity<'a> {
     pub fn new(name: &'a str, storage: usize, fields: &'a [Field<'a>]) -> Self {
         Self {
             name,
+            description: None,
+            field_descriptions: &[],
             fields,
             keyed_fields: &[],
             functions: &[],

@@ -40,6 +40,7 @@ pub struct Catalog<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Dataset<'a> {
     pub name: &'a str,
+    pub description: Option<&'a str>,
     /// Whether results spell out `NaN` and `Infinity`, which is not valid JSON, in place of `null`.
     pub bare_non_finite: bool,
     /// Whether a request that names no dataset means this one.

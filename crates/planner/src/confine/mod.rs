@@ -6,6 +6,7 @@
 pub(crate) mod private;
 pub(crate) mod shield;
 mod tenants;
+mod view;
 
 use nitrox_language::{Arena, Error, Result};
 

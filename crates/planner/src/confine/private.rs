@@ -11,14 +11,17 @@ pub(crate) fn hide<'a>(planner: &Planner<'a>, entity: &'a Entity<'a>) -> &'a Ent
     if !applies(planner, storage) {
         return entity;
     }
-    let is_public = |field: &Field<'a>| match field.meaning {
+    let fields: Vec<_> = entity.fields.iter().copied().filter(|field| is_public(storage, field)).collect();
+    planner.arena.alloc(Entity { fields: planner.arena.slice(&fields), ..*entity })
+}
+
+pub(super) fn is_public(storage: &Storage<'_>, field: &Field<'_>) -> bool {
+    match field.meaning {
         Meaning::Stored => !storage.reads_private(Expr::Column(field.name)),
         Meaning::Computed(expr) | Meaning::Bucket(expr) => !storage.reads_private(expr),
         Meaning::Pairs(keys, values) => ![keys, values].iter().any(|name| storage.reads_private(Expr::Column(name))),
         Meaning::Measured => true,
-    };
-    let fields: Vec<_> = entity.fields.iter().copied().filter(is_public).collect();
-    planner.arena.alloc(Entity { fields: planner.arena.slice(&fields), ..*entity })
+    }
 }
 
 /// For clauses in the terms of `storage`, where functions and keys have become the columns that they read.

@@ -2,6 +2,7 @@
 
 mod readings;
 mod schedule;
+mod schema;
 mod wanted;
 
 use nitrox_decode::scalars;
@@ -98,7 +99,9 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
         replacer: None,
         deletes: None,
         outlives_ceiling: spec.outlives_ceiling,
+        schemas: Default::default(),
     };
+    decoder.schemas = [true, false].map(|shows_private| schema::of(&decoder, checked, shows_private).to_string());
     decoder.schedule = schedule::of(&decoder);
     match wanted::by(&decoder) {
         Some(wanted) => decoder.wanted = wanted,

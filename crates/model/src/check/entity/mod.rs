@@ -1,6 +1,7 @@
 //! Entities: their storages, their tenants and their columns.
 
 mod columns;
+mod descriptions;
 mod layers;
 mod links;
 mod routes;
@@ -44,6 +45,8 @@ fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], layers: &Layers<'a>) -> 
         spec::Splitter::Columns => Splitter::Columns,
     });
     let entity = Entity {
+        description: descriptions::of_entity(storages, storage, layers),
+        field_descriptions: descriptions::of_fields(cx, storages, storage, layers),
         keyed_fields: cx.arena.slice(&keyed_fields),
         functions: cx.arena.slice(&functions),
         time_column: timed.spec.time_column.as_deref(),
