@@ -65,6 +65,11 @@ checks.negative_data_rejection.enabled = false
 include-path = "/datasets"
 checks.unsupported_method.enabled = false
 
+# It answers 503 if ClickHouse is slow, as the document says.
+[[operations]]
+include-path = "/ready"
+checks.not_a_server_error.enabled = false
+
 # Datasets share their handlers, so one is enough for the phase that tries every boundary.
 [[operations]]
 exclude-path-regex = "^/(web/snql|(web|ingest)/page_views|subscriptions|dead-letters|ready)"

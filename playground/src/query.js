@@ -51,6 +51,7 @@ export function loadCatalog(seen) {
   catalog = seen ?? { ...catalog, datasets: [] };
   [checks, runs] = [checks + 1, runs + 1];
   sidebar.load(catalog);
+  say("mistake", "");
   showExplanation(undefined);
   showInstead();
   if (!sidebar.chosen) return;

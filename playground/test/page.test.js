@@ -33,7 +33,7 @@ function visit(name, url, steps) {
     context.on("request", (request) => request.url().startsWith(`${url}/`) || faults.push(request.url()));
     context.on(
       "console",
-      (line) => line.type() === "error" && !/status of 4\d\d/.test(line.text()) && faults.push(line.text()),
+      (line) => line.type() === "error" && !/status of (4\d\d|503)/.test(line.text()) && faults.push(line.text()),
     );
     context.setDefaultTimeout(20_000);
     const page = await context.newPage();
@@ -41,6 +41,7 @@ function visit(name, url, steps) {
       await page.goto(url);
       await steps(page);
     } finally {
+      await page.unrouteAll({ behavior: "ignoreErrors" });
       await context.close();
       assert.deepEqual(faults, []);
     }

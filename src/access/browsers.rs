@@ -1,4 +1,4 @@
-//! Keeps other web pages than the playground from using a server that their visitor can reach.
+//! Keeps web pages, other than the playground, from using a server that their visitor can reach.
 //!
 //! A browser names the page's origin in every request to another origin, and in every one but a GET to its own.
 //! That leaves a GET by a page whose own host name has been pointed at the server, which the `Host` header shows.

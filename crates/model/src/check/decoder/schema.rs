@@ -2,7 +2,7 @@
 //!
 //! It gives each value's usual form. The decoder also converts others, such as a number in quotes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nitrox_language::{Expr, Type};
 use serde_json::{Map, Value, json};
@@ -28,6 +28,8 @@ struct Builder<'d, 'a> {
     root: Node<'a>,
     /// Whether something that the schema cannot express may refuse a message.
     has_logic: bool,
+    /// The names that have been looked into. Each may use the last one twice.
+    mentioned: BTreeSet<usize>,
 }
 
 pub(super) fn of<'a>(decoder: &Decoder<'a>, checked: &Checked<'a>, shows_private: bool) -> Value {
@@ -39,7 +41,8 @@ pub(super) fn of<'a>(decoder: &Decoder<'a>, checked: &Checked<'a>, shows_private
         let declared = checked.declared.iter().find(|declared| declared.whole.name == column)?;
         declared.details?.description.as_deref()
     };
-    let mut builder = Builder { decoder, root: Node { is_required: true, ..Node::default() }, has_logic: false };
+    let root = Node { is_required: true, ..Node::default() };
+    let mut builder = Builder { decoder, root, has_logic: false, mentioned: BTreeSet::new() };
     for slot in decoder.slots.iter().filter(|slot| is_shown(slot.column)) {
         builder.slot(slot, None, description(slot.column));
     }
@@ -87,7 +90,7 @@ impl<'a> Builder<'_, 'a> {
         self.has_logic = true;
         match (self.path(reading, item), reading) {
             (Some(path), _) => _ = self.root.at(&path, false),
-            (_, Reading::Path(Base::Name(index), _)) => {
+            (_, Reading::Path(Base::Name(index), _)) if self.mentioned.insert(*index) => {
                 self.decoder.names.get(*index).into_iter().for_each(|name| self.mention(&name.reading, None));
             }
             (_, Reading::Call(_, args) | Reading::Form(_, args)) => args.iter().for_each(|arg| self.mention(arg, item)),
