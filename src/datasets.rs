@@ -7,6 +7,8 @@ use nitrox_planner::catalog::{Catalog, Dataset, Deletable, Storage};
 use crate::Replacer;
 
 pub struct Datasets {
+    /// The crate that they were compiled in.
+    pub package: &'static str,
     pub catalog: &'static Catalog<'static>,
     pub writers: &'static [Writer],
     /// Templates of the queries that `dev --demo` suggests.

@@ -10,6 +10,7 @@
 
 mod access;
 mod admission;
+mod authoring;
 mod chore;
 mod cli;
 mod clickhouse;

@@ -23,7 +23,7 @@ pub fn datasets(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 
 fn compile() -> Result<TokenStream, Vec<String>> {
     let folder = env::var_os("NITROX_DATASETS_FOLDER")
-        .ok_or_else(|| vec!["`datasets!()` needs the `build.rs` that Nitrox's manual gives".to_owned()])?;
+        .ok_or_else(|| vec!["`datasets!()` needs the `build.rs` that `nitrox new` writes".to_owned()])?;
     let folder = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join(folder);
     // From where Cargo runs the compiler, paths in messages are as short as the compiler's own.
     let folder = env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok()).unwrap_or(&folder);
@@ -74,6 +74,7 @@ fn emit(model: &Model<'_>) -> TokenStream {
             use ::nitrox::generated::*;
             static CATALOG: Catalog<'static> = #catalog;
             ::nitrox::Datasets {
+                package: env!("CARGO_PKG_NAME"),
                 catalog: &CATALOG,
                 writers: &[#(#writers),*],
                 demo_queries: &[#(include_str!(#demo_queries)),*],

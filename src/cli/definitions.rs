@@ -1,14 +1,12 @@
 //! The commands for people who write definitions.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use nitrox_language::Arena;
 use nitrox_model::Sources;
-use schemars::schema_for;
 
-use crate::config::Config;
+use crate::authoring::schemas;
 
 pub(super) fn check(folder: &Path) -> Result<()> {
     let (sources, arena) = (Sources::read(folder)?, Arena::default());
@@ -19,11 +17,6 @@ pub(super) fn check(folder: &Path) -> Result<()> {
 }
 
 pub(super) fn write_schemas(folder: &Path) -> Result<()> {
-    for (kind, schema) in nitrox_model::json_schemas().into_iter().chain([("config", schema_for!(Config))]) {
-        let (path, text) = (folder.join(format!("{kind}.schema.json")), serde_json::to_string_pretty(&schema)? + "\n");
-        let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
-        written.with_context(|| format!("cannot write {}", path.display()))?;
-        println!("wrote {}", path.display());
-    }
+    schemas::write(folder)?.iter().for_each(|path| println!("wrote {}", path.display()));
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! The commands that run the embedded ClickHouse.
 
-use std::fs;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::{fs, io, thread};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -11,8 +11,8 @@ use tracing::{debug, info};
 use uuid::Uuid;
 
 use super::roles::{Bind, Roles};
-use crate::clickhouse::Login;
 use crate::clickhouse::embedded::{self, Embedded};
+use crate::clickhouse::{ClickHouse, Login};
 use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
@@ -24,6 +24,15 @@ pub(super) struct Dev {
     /// Store generated data for the last 24 hours
     #[arg(long)]
     demo: bool,
+    /// Check, rebuild, migrate and restart whenever a definition is saved
+    #[arg(long)]
+    pub(super) watch: bool,
+    /// For `--watch`: stop when standard input closes
+    #[arg(long, hide = true)]
+    watched: bool,
+    /// For `--watch`: only fail if the running server's data cannot be migrated
+    #[arg(long, hide = true)]
+    try_migration: bool,
     /// Where the data is kept
     #[arg(long, default_value = ".nitrox")]
     data_dir: PathBuf,
@@ -49,11 +58,19 @@ pub(super) struct Dev {
 impl Dev {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
         ensure!(config::get().clusters.is_empty(), "`dev` runs one embedded ClickHouse: use `serve` for `clusters`");
+        if self.try_migration {
+            let clickhouse = ClickHouse::new(&embedded::running_on(&self.data_dir, &self.login)?);
+            return migrate::Node::alone(datasets.catalog, &clickhouse).check(&self.allowed).await.map(drop);
+        }
         let listener = self.bind.listen().await?;
         let address = listener.local_addr()?;
         let login = Some(self.login).filter(|login| login.user != "default" && !login.password.is_empty());
         let mut server = start(&self.data_dir, 0, login, "UTC").await?;
         let mut roles = Roles::new(datasets, &server.connection)?;
+        if self.watched {
+            let stop = roles.stop.clone();
+            thread::spawn(move || (io::copy(&mut io::stdin(), &mut io::sink()), stop.request()));
+        }
         let node = migrate::Node::alone(datasets.catalog, roles.clusters.home());
         node.migrate(&self.allowed, &roles.stop, |step| debug!("migrated: {step}")).await?;
         if self.demo {
@@ -81,17 +98,20 @@ impl Dev {
         if self.demo {
             suggest_queries(datasets, address);
         }
-        tokio::select! {
+        let outcome = tokio::select! {
             outcome = roles.finish() => outcome,
             failure = server.failure() => Err(failure),
-        }
+        };
+        drop(roles);
+        server.stop().await;
+        outcome
     }
 }
 
 /// Without a login, it makes one up.
 async fn start(folder: &Path, port: u16, login: Option<Login>, zone: &str) -> Result<Embedded> {
     let is_made_up = login.is_none();
-    let login = login.unwrap_or_else(|| Login { user: "nitrox".to_owned(), password: Uuid::new_v4().to_string() });
+    let login = login.unwrap_or_else(Login::made_up);
     let server = Embedded::start(folder, port, login, zone).await?;
     embedded::share_login(folder, is_made_up.then_some(&server.connection.login))?;
     info!("ClickHouse is at http://127.0.0.1:{}, with its data in {}", server.connection.port, folder.display());

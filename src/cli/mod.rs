@@ -26,6 +26,8 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::authoring::project::Project;
+use crate::authoring::{cases, new, watch};
 use crate::clickhouse::embedded;
 use crate::{Datasets, access, clusters, compare, config, handover, load, retention, runtime};
 
@@ -104,13 +106,17 @@ enum Command {
     Health(health::Health),
     /// Print a token, signed with NITROX_TOKEN_SECRET
     Token(token::Token),
+    /// Write a dataset from a sample of its messages, and a crate around it unless this folder is one
+    New(new::New),
+    /// Build the definitions, and run their tests on an embedded ClickHouse
+    Test(cases::Test),
     /// Check definitions without building them
     Check {
         /// The folder of the definitions
         #[arg(env = "NITROX_DATASETS", default_value = "datasets")]
         folder: PathBuf,
     },
-    /// Write the JSON Schemas of the definitions and of the config file
+    /// Write the JSON Schemas and the reference of the definitions and of the config file
     Schema {
         /// The folder to write them into
         #[arg(default_value = "schemas")]
@@ -136,7 +142,8 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
         LogFormat::Json => log.json().flatten_event(true).boxed(),
     };
     tracing_subscriber::registry().with(log).with(Targets::new().with_target("nitrox", log_level)).init();
-    let outcome = config::install(config.as_deref()).and_then(|()| {
+    let outcome = hand_over(datasets, &command).unwrap_or_else(|| {
+        config::install(config.as_deref())?;
         snuba::check_settings(config.is_some())?;
         config::check_topics(datasets)?;
         config::check_quotas(datasets.catalog)?;
@@ -152,6 +159,20 @@ pub fn run(datasets: &'static Datasets) -> ExitCode {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Runs a command in a build of the crate in the current folder, if it belongs there. In a user's crate, any that
+/// needs definitions means theirs, and not those that Nitrox ships.
+fn hand_over(datasets: &Datasets, command: &Command) -> Option<Result<()>> {
+    match command {
+        Command::Dev(dev) if dev.watch => Some(runtime::block_on(watch::run).unwrap_or_else(|error| Err(error.into()))),
+        Command::Test(test) => test.hand_over(),
+        Command::New(_) | Command::Check { .. } | Command::Schema { .. } | Command::Completions(_) => None,
+        Command::Ingest(_) | Command::Query(_) | Command::Compare(_) | Command::Health(_) => None,
+        Command::Clickhouse(_) | Command::Embedded { .. } => None,
+        _ if datasets.package != env!("CARGO_PKG_NAME") => None,
+        _ => Project::here().filter(|project| !project.is_nitrox).map(|project| project.hand_over(&[])),
     }
 }
 
@@ -177,6 +198,8 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Compare(compare) => compare.run().await,
         Command::Health(health) => health.run().await,
         Command::Token(token) => token.run(datasets),
+        Command::New(new) => new.run(),
+        Command::Test(test) => test.run(datasets).await,
         Command::Check { folder } => definitions::check(&folder),
         Command::Schema { folder } => definitions::write_schemas(&folder),
         Command::Migrate(migrate) => migrate.run(datasets).await,
@@ -186,7 +209,7 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
 }
 
 /// Writes to standard output. A reader that has seen enough, as `head` may have, is no failure.
-fn print(text: &str) -> Result<()> {
+pub(crate) fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),

@@ -134,6 +134,11 @@ impl Login {
         }
         vec![("authorization", format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))))]
     }
+
+    /// For an embedded server that only Nitrox talks to.
+    pub(crate) fn made_up() -> Self {
+        Self { user: "nitrox".to_owned(), password: uuid::Uuid::new_v4().to_string() }
+    }
 }
 
 /// A guess could send the password in the clear, so an unknown word is refused.

@@ -46,6 +46,10 @@ pub(crate) struct Options {
     pub(crate) record_queries: bool,
 }
 
+impl Options {
+    pub(crate) const UNSPLIT: Self = Self { split_above_rows: u64::MAX, record_queries: false };
+}
+
 /// Answers queries.
 pub(crate) struct Queries {
     datasets: &'static Datasets,
@@ -53,6 +57,8 @@ pub(crate) struct Queries {
     options: Options,
     log: Option<Arc<Log>>,
     pub(crate) lease: Arc<Lease>,
+    /// The time that queries are planned for, if not the present.
+    clock: Option<i64>,
 }
 
 /// A request, and how it is to be answered.
@@ -75,7 +81,11 @@ impl Queries {
         options: Options,
         log: Option<Arc<Log>>,
     ) -> Self {
-        Self { datasets, lease: Arc::new(Lease::new(datasets, &clusters)), clusters, options, log }
+        Self { datasets, lease: Arc::new(Lease::new(datasets, &clusters)), clusters, options, log, clock: None }
+    }
+
+    pub(crate) fn at(self, clock: i64) -> Self {
+        Self { clock: Some(clock), ..self }
     }
 
     pub(crate) async fn answer(&self, route: Route, body: Bytes) -> Result<Vec<u8>, ApiError> {
@@ -87,14 +97,14 @@ impl Queries {
             log.add(log::Entry { route, body, started_at, duration_ms: start.elapsed().as_millis() as u64, run });
         };
 
-        let replaced = self.lease.snapshot();
+        let (replaced, now) = (self.lease.snapshot(), self.clock.unwrap_or(started_at));
         // A large body keeps its room in memory for as long as what was parsed from it lives.
         let _held = body.clone();
         let prepared = admission::parse(body.len(), move || {
             let request = Request::parse(datasets, &route, &body)?;
             timing.mark("validate_schema");
             timing.is_mql = request.language == Language::Mql;
-            let query = Planned::new(datasets.catalog, request, started_at, replaced)?;
+            let query = Planned::new(datasets.catalog, request, now, replaced)?;
             timing.mark("prepare_query");
             Ok((query, timing))
         });

@@ -32,16 +32,21 @@ pub(crate) struct Reach {
 
 impl Reach {
     pub(crate) fn connection(&self) -> Result<Connection> {
-        let Some(folder) = &self.data_dir else { return Ok(self.connection.clone()) };
-        // Once the server has stopped, its port may be anyone's.
-        let is_running = File::open(folder.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock_shared().is_err());
-        let read = |name| fs::read_to_string(folder.join(name)).unwrap_or_default();
-        let port = read(PORT_FILE).trim_end().parse().ok().filter(|_| is_running);
-        let port = port.with_context(|| format!("no `nitrox dev` is running on {}", folder.display()))?;
-        let login = match read(LOGIN_FILE).split_once(':') {
-            Some((user, password)) => Login { user: user.to_owned(), password: password.to_owned() },
-            None => self.connection.login.clone(),
-        };
-        Ok(Connection::loopback(port, login))
+        let embedded = |folder| running_on(folder, &self.connection.login);
+        self.data_dir.as_deref().map_or_else(|| Ok(self.connection.clone()), embedded)
     }
+}
+
+/// The server that is running on `folder`. `given` is its login, unless that was made up.
+pub(crate) fn running_on(folder: &Path, given: &Login) -> Result<Connection> {
+    // Once the server has stopped, its port may be anyone's.
+    let is_running = File::open(folder.join(LOCK_FILE)).is_ok_and(|lock| lock.try_lock_shared().is_err());
+    let read = |name| fs::read_to_string(folder.join(name)).unwrap_or_default();
+    let port = read(PORT_FILE).trim_end().parse().ok().filter(|_| is_running);
+    let port = port.with_context(|| format!("no `nitrox dev` is running on {}", folder.display()))?;
+    let login = match read(LOGIN_FILE).split_once(':') {
+        Some((user, password)) => Login { user: user.to_owned(), password: password.to_owned() },
+        None => given.clone(),
+    };
+    Ok(Connection::loopback(port, login))
 }

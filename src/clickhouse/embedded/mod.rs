@@ -19,7 +19,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::sleep;
 use tracing::warn;
 
-pub(crate) use self::access::{Reach, share_login};
+pub(crate) use self::access::{Reach, running_on, share_login};
 pub(crate) use self::child::{COMMAND, run_child};
 use super::{Connection, Login};
 use crate::runtime;
@@ -86,6 +86,14 @@ impl Embedded {
                 }
             }
             sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    /// The server waits for its idle connections. Unlike dropping it, this lets those of clients that are gone close.
+    pub(crate) async fn stop(mut self) {
+        drop(self.child.stdin.take());
+        while matches!(self.child.try_wait(), Ok(None)) {
+            sleep(Duration::from_millis(5)).await;
         }
     }
 

@@ -19,9 +19,10 @@ mod conversions;
 mod message;
 mod numbers;
 mod retention;
+mod spellings;
 mod text;
 
-modules!(collections conditions conversions message numbers retention text);
+modules!(collections conditions conversions message numbers retention spellings text);
 
 #[cfg(test)]
 mod tests;

@@ -70,3 +70,18 @@ fn a_header_is_null_where_there_is_none() {
     assert_eq!([messageHeader(&cx, "kind"), messageHeader(&cx, "other")], [Some("a\u{fffd}"), None]);
     assert_eq!(messageHeader(&plain, "kind"), None);
 }
+
+#[test]
+fn a_time_is_read_by_its_format() {
+    for (text, format, seconds) in [
+        ("2/1/2024 3:04 PM", "%d/%m/%Y %I:%M %p", Some("1704207840")),
+        ("02/Jan/2024:04:04:05 +0100", "%d/%b/%Y:%H:%M:%S %z", Some("1704164645")),
+        ("Jan 2 2024 03:04:05.25", "%b %d %Y %H:%M:%S%.f", Some("1704164645.25")),
+        ("1969-12", "%Y-%m", Some("-2678400")),
+        ("30/02/2024", "%d/%m/%Y", None),
+        ("02/01/2024 03:04", "%d/%m/%Y", None),
+        ("03:04", "%H:%M", None),
+    ] {
+        assert_eq!(strptime(Some(text), format).ok().map(Value::to_json).as_deref(), seconds, "{text}");
+    }
+}

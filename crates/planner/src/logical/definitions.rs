@@ -10,6 +10,7 @@ use crate::physical::lookups;
 use crate::validate::Draft;
 
 pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draft<'a>) -> Result<()> {
+    let is_wide = draft.range.as_ref().is_some_and(|range| range.start < 0 || range.end > u32::MAX.into());
     let (arena, entity) = (planner.arena, draft.entity);
     let granularity = draft.clauses.granularity.unwrap_or(DEFAULT_GRANULARITY);
     let range = draft.range.clone();
@@ -23,7 +24,7 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draf
                 Some(buckets.cut(arena, time, planner.zone_name()).map_err(|error| error.at(name))?)
             }
             Expr::Call(call) => entity.function(call).map(|function| substitute(arena, function, call)).transpose()?,
-            _ => field(arena, entity, node, granularity)?,
+            _ => field(arena, entity, node, granularity, is_wide)?,
         };
         definition.map(|definition| planner.expand(definition)).transpose()
     };
@@ -39,7 +40,14 @@ pub fn substitute<'a>(arena: &'a Arena, function: &Function<'a>, call: &Call<'a>
     })
 }
 
-fn field<'a>(arena: &'a Arena, entity: &Entity<'a>, node: Expr<'a>, granularity: u32) -> Result<Option<Expr<'a>>> {
+/// `is_wide` is whether the query's range goes beyond the years 1970 to 2106.
+fn field<'a>(
+    arena: &'a Arena,
+    entity: &Entity<'a>,
+    node: Expr<'a>,
+    granularity: u32,
+    is_wide: bool,
+) -> Result<Option<Expr<'a>>> {
     let Some(field) = node.column().and_then(|name| entity.field(name)) else { return Ok(None) };
     let keyed = |subscript| entity.keyed_fields.iter().find(|field| field.subscript == subscript);
     Ok(Some(match (node, field.meaning) {
@@ -52,9 +60,23 @@ fn field<'a>(arena: &'a Arena, entity: &Entity<'a>, node: Expr<'a>, granularity:
             lookups::value_at(arena, [keys, values].map(Expr::Column), lookups::key(field.ty, subscript)?)
         }
         (Expr::Column(_), Meaning::Computed(expr)) => expr,
+        (Expr::Column(_), Meaning::Bucket(time))
+            if is_wide
+                && entity
+                    .type_of(time)
+                    .is_some_and(|ty| matches!(ty.bare(), nitrox_language::Type::DateTime64(..))) =>
+        {
+            wide_bucket(arena, time, granularity)
+        }
         (Expr::Column(_), Meaning::Bucket(time)) => bucket(arena, time, granularity),
         _ => return Ok(None),
     }))
+}
+
+/// ClickHouse's own functions wrap around outside the years 1970 to 2106.
+fn wide_bucket<'a>(arena: &'a Arena, time: Expr<'a>, seconds: u32) -> Expr<'a> {
+    let count = arena.call("floor", &[arena.call("divide", &[arena.call("toFloat64", &[time]), Expr::int(seconds)])]);
+    arena.call("toDateTime64", &[arena.call("multiply", &[count, Expr::int(seconds)]), Expr::int(0), Expr::UTC])
 }
 
 /// The functions decide the type that clients see, so they are Snuba's.

@@ -81,11 +81,11 @@ impl<'f, 'a> Reader<'f, 'a> {
 
     /// Text with no space, parenthesis or quote is a path, so keys such as `user-agent` need no escaping.
     fn reading(&self, at: At<'a>, text: &'a str, start: Start) -> Reading<'a> {
-        let outside_brackets = text
-            .split('[')
-            .enumerate()
-            .map(|(index, part)| if index == 0 { part } else { part.split_once(']').map_or(part, |(_, after)| after) });
-        let reading = if outside_brackets.flat_map(str::chars).any(|c| c.is_whitespace() || "()'".contains(c)) {
+        let (mut outside_brackets, mut rest) = (String::new(), text);
+        while let Some((before, (_, after))) = rest.split_once('[').and_then(|(a, b)| Some((a, bracketed(b)?))) {
+            (outside_brackets, rest) = (outside_brackets + before, after);
+        }
+        let reading = if (outside_brackets + rest).contains(|c: char| c.is_whitespace() || "()'".contains(c)) {
             self.parse(at, text).and_then(|expr| self.expression(at, text, expr, start))
         } else {
             at.check(text, self.path(text, None, start))
@@ -169,13 +169,23 @@ impl<'f, 'a> Reader<'f, 'a> {
     }
 }
 
+/// Splits what follows a `[` at its `]`. A key may hold pairs of brackets, as `[Depth [m]]` does.
+fn bracketed(inside: &str) -> Option<(&str, &str)> {
+    let mut depth = 1;
+    let is_last = |c| {
+        depth += i32::from(c == '[') - i32::from(c == ']');
+        depth == 0
+    };
+    inside.split_once(is_last)
+}
+
 /// Splits `a.*.b[c.d]`.
 fn steps(path: &str) -> Result<Vec<Step<'_>>> {
     let (mut steps, mut rest) = (Vec::new(), path);
     let malformed = |place| Error::new("expected a path like `request.headers[User-Agent]`").at(place);
     loop {
         if let Some(inside) = rest.strip_prefix('[') {
-            let (key, after) = inside.split_once(']').ok_or_else(|| malformed(rest))?;
+            let (key, after) = bracketed(inside).ok_or_else(|| malformed(rest))?;
             steps.push(if key.parse::<usize>().is_ok() { Step::Key(key) } else { Step::Lookup(key) });
             rest = after;
         } else {

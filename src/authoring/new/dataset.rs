@@ -1,0 +1,223 @@
+//! The choices that make columns a dataset: which is the time, and which are the tenant's.
+
+use anyhow::{Context, Result, bail, ensure};
+use nitrox_decode::{Origin, Value};
+use nitrox_language::{Arena, did_you_mean, time};
+
+use super::Choices;
+use super::columns::{self, Column, Kind, OWNERS, TIME_WORDS};
+use super::profile::MOST_COLUMNS;
+use super::sample::{self, Sample};
+use super::times::Times;
+use crate::runtime;
+
+/// The time column where the messages have none.
+const ARRIVAL: &str = "received_at";
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
+/// The most buckets in the suggested query.
+const POINTS: i64 = 500;
+
+pub(super) struct Dataset<'s> {
+    pub(super) name: &'s str,
+    pub(super) columns: Vec<Column<'s>>,
+    /// The time column's name, and its values unless it is the time of arrival.
+    pub(super) time: (String, Option<&'s Times>),
+    pub(super) tenants: Vec<String>,
+    /// The first messages that are valid, each with the conditions that select its tenant.
+    pub(super) examples: Vec<(&'s str, String)>,
+    /// What the author should know of the guesses.
+    pub(super) remarks: Vec<String>,
+}
+
+impl<'s> Dataset<'s> {
+    pub(super) fn infer(name: &'s str, sample: &'s Sample, choices: &Choices) -> Result<Self> {
+        ensure!(!sample.root.is_cut, "the messages have more than {MOST_COLUMNS} different keys");
+        let (mut columns, mut remarks) =
+            (columns::of(&sample.root, choices.time_format.as_deref()), sample.notes.clone());
+        for column in columns.extract_if(.., |column| column.path().is_none()) {
+            remarks.push(format!("{:?} is left out: a path cannot spell its unpaired bracket", column.keys.join(".")));
+        }
+        ensure!(!columns.is_empty(), "the messages have no keys");
+        let time = (String::new(), None);
+        let mut dataset = Self { name, columns, time, tenants: Vec::new(), examples: Vec::new(), remarks };
+        dataset.choose_time(choices)?;
+        dataset.choose_tenants(choices)?;
+        dataset.remark_on_text(choices);
+        for column in &mut dataset.columns {
+            if column.is_nullable && (column.name == dataset.time.0 || dataset.tenants.contains(&column.name)) {
+                let is_text = matches!(column.kind, Kind::Text { .. });
+                let lacking = sample.count - if is_text { column.profile.count } else { column.profile.singles.count };
+                dataset.remarks.push(format!("{lacking} of the messages lack `{}`, and will be refused", column.name));
+                column.is_nullable = false;
+            }
+        }
+        dataset.examples =
+            sample.first.iter().filter_map(|text| Some((&**text, dataset.scope(text)?))).take(5).collect();
+        ensure!(
+            !dataset.examples.is_empty(),
+            "none of the first {} messages has a time and a tenant",
+            sample.first.len()
+        );
+        Ok(dataset)
+    }
+
+    /// The column that a flag names, by its own name or by its key.
+    fn named(&self, name: &str) -> Result<usize> {
+        let by = |is_it: &dyn Fn(&Column<'_>) -> bool| self.columns.iter().position(is_it);
+        by(&|column| column.keys.join(".") == name)
+            .or(by(&|column| column.name.eq_ignore_ascii_case(name)))
+            .with_context(|| {
+                let names: Vec<_> = self.columns.iter().map(|column| column.name.as_str()).collect();
+                let hint =
+                    did_you_mean(name, names.iter().copied()).unwrap_or_else(|| format!("it has {}", names.join(", ")));
+                format!("the sample has no column `{name}`; {hint}")
+            })
+    }
+
+    fn choose_time(&mut self, choices: &Choices) -> Result<()> {
+        let format = choices.time_format.as_deref();
+        let rank = |column: &Column<'_>| {
+            let singles = &column.profile.singles;
+            let word = TIME_WORDS.iter().position(|word| column.name.split('_').any(|own| own == *word));
+            let is_time = matches!(column.kind, Kind::Time(_)) || singles.time(format).is_err();
+            let is_year = column.name == "year" && !singles.times.is_empty();
+            let order = (is_year && !is_time, u64::MAX - singles.count, word.unwrap_or(usize::MAX));
+            (column.profile.is_single() && (is_time || is_year)).then_some(order)
+        };
+        let guess = self.columns.iter().enumerate().filter_map(|(index, column)| Some((rank(column)?, index))).min();
+        let given = choices.time.as_deref().map(|name| self.named(name)).transpose()?;
+        // To go by the time of arrival would hide that the events have times of their own.
+        let spoilt = self.columns.iter().position(|column| column.profile.singles.stray.is_some());
+        let Some(index) = given.or(guess.map(|(_, index)| index)).or(spoilt) else {
+            ensure!(format.is_none(), "no column has times that all fit --time-format");
+            self.time.0 = self.free_name(ARRIVAL);
+            let remark = "no column holds times, so it is when a message arrives; --time and --time-format name one";
+            self.remarks.push(format!("time: `{}`, since {remark}", self.time.0));
+            return Ok(());
+        };
+        let Column { name, profile, .. } = &self.columns[index];
+        let (profile, example) = (*profile, &profile.singles.example);
+        let times = match profile.singles.time(format) {
+            Ok(Some(times)) if profile.is_single() => times,
+            Ok(_) if let Some(stray) = &profile.singles.stray => {
+                bail!("`{name}` has times like {example:?}, but also {stray:?}; take that out of the sample")
+            }
+            Ok(_) => bail!(
+                "`{name}` has values like {example:?}, and not all are times from 1900 to 2299 in one known spelling; \
+                 give theirs, as in --time-format '%d/%m/%Y %H:%M'"
+            ),
+            Err([one, other]) => bail!(
+                "`{name}` has times like {example:?}, which can be read in two ways; \
+                 choose with --time-format '{one}' or --time-format '{other}'"
+            ),
+        };
+        let name = if name == "time_value" { self.free_name("timestamp") } else { name.clone() };
+        let (first, last) = (time::display(times.first), time::display(times.last));
+        self.remarks.push(format!("time: `{name}`, from {first} to {last} UTC"));
+        (self.columns[index].name, self.columns[index].kind) = (name.clone(), Kind::Time(times));
+        self.time = (name, Some(times));
+        Ok(())
+    }
+
+    fn choose_tenants(&mut self, choices: &Choices) -> Result<()> {
+        let can_be = |column: &Column<'_>| match column.kind {
+            Kind::Plain(ty) => ty.contains("Int") || ty == "UUID",
+            Kind::Text { .. } => column.profile.is_single(),
+            _ => false,
+        };
+        for name in &choices.tenant {
+            let column = &self.columns[self.named(name)?];
+            ensure!(can_be(column), "a tenant is an integer, text or a UUID, and `{name}` is {}", column.ty());
+            if !self.tenants.contains(&column.name) {
+                self.tenants.push(column.name.clone());
+            }
+        }
+        if choices.tenant.is_empty() && !choices.no_tenant {
+            let names = OWNERS.iter().flat_map(|owner| ["_id", "_key", ""].map(|ending| format!("{owner}{ending}")));
+            let mut owners = names.filter_map(|name| self.columns.iter().find(|column| column.name == name));
+            // One that some messages lack is still the tenant: to pass it over would open every row to every query.
+            self.tenants
+                .extend(owners.find(|column| can_be(column) && column.profile.count > 0).map(|c| c.name.clone()));
+        }
+        self.remarks.push(match &self.tenants[..] {
+            [] => "tenant: none, so ANY QUERY CAN READ EVERY ROW; --tenant names one".to_owned(),
+            names => format!("tenant: `{}`, which every query must name", names.join("`, `")),
+        });
+        Ok(())
+    }
+
+    /// Says why a column that looks like times is text.
+    fn remark_on_text(&mut self, choices: &Choices) {
+        for Column { name, profile, .. } in
+            self.columns.iter().filter(|column| matches!(column.kind, Kind::Text { .. }))
+        {
+            let singles = &profile.singles;
+            if let Err([one, other]) = singles.time(choices.time_format.as_deref()) {
+                self.remarks.push(format!("`{name}` is text: it could be '{one}' or '{other}'; --time-format chooses"));
+            }
+        }
+    }
+
+    /// `wanted`, with underscores after it if a column has that name.
+    pub(super) fn free_name(&self, wanted: &str) -> String {
+        let is_taken = self.columns.iter().any(|column| column.name == wanted || column.keys[0] == wanted);
+        if is_taken { self.free_name(&format!("{wanted}_")) } else { wanted.to_owned() }
+    }
+
+    /// The conditions on the tenant of `message`, each followed by `AND`. `None` if it lacks that or its time.
+    fn scope(&self, message: &str) -> Option<String> {
+        let arena = Arena::default();
+        let cx = nitrox_decode::Context::new(&arena, Origin::default(), 0);
+        let (message, mut scope) = (sample::parse(&cx, message.as_bytes()).ok()?, String::new());
+        for column in self.columns.iter().filter(|c| c.name == self.time.0 || self.tenants.contains(&c.name)) {
+            let text = column.keys.iter().copied().try_fold(message, Value::get).ok()?.to_text(&cx)?;
+            match column.kind {
+                Kind::Text { .. } => scope += &format!("{} = {} AND ", column.name, columns::literal(text)),
+                _ if column.profile.singles.blanks.contains(text) => return None,
+                Kind::Time(_) => {}
+                Kind::Plain("UUID") => scope += &format!("{} = '{text}' AND ", column.name),
+                _ => scope += &format!("{} = {} AND ", column.name, text.trim_end_matches(".0")),
+            }
+        }
+        Some(scope)
+    }
+
+    /// The whole days that the sample lies in, in Unix seconds.
+    pub(super) fn days(&self) -> (i64, i64) {
+        let today = runtime::now() / DAY * DAY;
+        self.time.1.map_or((today, today + DAY), Times::days)
+    }
+
+    /// Selects all that the sample has of its first tenant.
+    pub(super) fn filter(&self) -> String {
+        let ((start, end), (column, _)) = (self.days(), &self.time);
+        let [start, end] = [start, end].map(|day| time::display(day)[..10].to_owned());
+        format!("WHERE {}{column} >= toDateTime('{start}') AND {column} < toDateTime('{end}')", self.examples[0].1)
+    }
+
+    /// The lines of a query for a chart of the sample.
+    pub(super) fn series(&self) -> [String; 3] {
+        let (start, end) = self.days();
+        let least = if self.time.1.is_some_and(|times| times.ty() == "Date") { DAY } else { 0 };
+        let suits = |seconds: &i64| *seconds >= least && (end - start) / seconds <= POINTS;
+        let seconds = [5 * 60, HOUR, DAY, 7 * DAY, 30 * DAY].into_iter().find(suits).unwrap_or(365 * DAY);
+        let of_type = |wanted| {
+            let is_it = |column: &&Column<'_>| matches!(column.kind, Kind::Plain(ty) if ty == wanted);
+            self.columns.iter().filter(is_it).find(|column| !self.tenants.contains(&column.name))
+        };
+        let mean = of_type("Float64")
+            .or(of_type("Int64"))
+            .map(|column| format!(", avg({}) AS {}", column.name, self.free_name(&format!("avg_{}", column.name))));
+        [
+            format!(
+                "MATCH ({}) SELECT count() AS {}{} BY time",
+                self.name,
+                self.free_name("events"),
+                mean.unwrap_or_default()
+            ),
+            self.filter(),
+            format!("ORDER BY time GRANULARITY {seconds}"),
+        ]
+    }
+}
