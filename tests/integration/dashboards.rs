@@ -246,6 +246,17 @@ fn what_cannot_be_filled_is_refused() {
 }
 
 #[test]
+fn a_subscription_refuses_what_it_would_ignore() {
+    for (tail, text) in [("WHERE path = $x", "has no value"), ("TIMEZONE 'Asia/Tokyo'", "neither"), ("FILL", "neither")]
+    {
+        let query = format!("MATCH (page_views) SELECT count() {tail}");
+        let body = json!({ "site_id": 1, "time_window": 60, "resolution": 60, "query": query });
+        let response = API.post("/web/page_views/subscriptions", body.to_string());
+        assert!(response.expect(400).text().contains(text), "{}", response.text());
+    }
+}
+
+#[test]
 fn a_token_keeps_all_of_it_to_its_tenant() {
     let query = format!(
         "MATCH (page_views) SELECT count() BY path, time WHERE site_id IN $sites AND {DAY}

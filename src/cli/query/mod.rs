@@ -29,7 +29,7 @@ pub(super) struct Query {
     #[arg(long, short, default_value = "table")]
     format: Format,
     /// The server to ask
-    #[arg(long, env = "NITROX_URL", default_value = "http://127.0.0.1:1218")]
+    #[arg(long, env = "NITROX_URL", default_value = "http://127.0.0.1:1218", hide_env_values = true)]
     url: String,
     /// A token, if the server needs one. Other users can see a flag, so prefer the variable
     #[arg(long, env = "NITROX_TOKEN", hide_env_values = true)]

@@ -13,7 +13,8 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draf
     let is_wide = draft.range.as_ref().is_some_and(|range| range.start < 0 || range.end > u32::MAX.into());
     let (arena, entity) = (planner.arena, draft.entity);
     let granularity = draft.clauses.granularity.unwrap_or(DEFAULT_GRANULARITY);
-    let range = draft.range.clone();
+    // Worked out once, since that takes a step for each change of the clocks in the range.
+    let (range, mut in_zone) = (draft.range.clone(), None);
     let mut define = |node| {
         let definition = match node {
             Expr::Column(name)
@@ -21,7 +22,10 @@ pub(super) fn apply<'a>(planner: &Planner<'a>, _: &Storage<'a>, draft: &mut Draf
                     && let Some(Meaning::Bucket(time)) = entity.field(name).map(|field| field.meaning) =>
             {
                 let buckets = Buckets::of(entity, name, range.clone(), granularity, zone)?;
-                Some(buckets.cut(arena, time, planner.zone_name()).map_err(|error| error.at(name))?)
+                if in_zone.is_none() {
+                    in_zone = Some(buckets.cut(arena, time, planner.zone_name()).map_err(|error| error.at(name))?);
+                }
+                in_zone
             }
             Expr::Call(call) => entity.function(call).map(|function| substitute(arena, function, call)).transpose()?,
             _ => field(arena, entity, node, granularity, is_wide)?,

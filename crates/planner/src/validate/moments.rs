@@ -10,6 +10,9 @@ use crate::catalog::Entity;
 use crate::conditions::Comparison;
 use crate::context::Planner;
 
+/// How many calls deep a time is worked out. It is tried at every node, so each try must be short.
+const MOST_STEPS: u8 = 16;
+
 /// ClickHouse has both, and a number that is added counts seconds for one and days for the other.
 enum Moment {
     Time(ZonedDateTime),
@@ -24,8 +27,9 @@ pub(crate) fn fold<'a>(planner: &Planner<'a>, entity: &Entity<'a>, node: Expr<'a
         return None;
     }
     let zone = planner.zone.clone().unwrap_or(TimeZone::UTC);
-    let literal =
-        |operand: &Expr<'a>| Some(Expr::datetime(value(*operand, &zone)?.time(&zone)?.timestamp().as_second()));
+    let literal = |operand: &Expr<'a>| {
+        Some(Expr::datetime(value(*operand, &zone, MOST_STEPS)?.time(&zone)?.timestamp().as_second()))
+    };
     let times: Vec<_> = comparison.operands().iter().map(literal).collect::<Option<_>>()?;
     let right = if comparison.is_membership() { planner.arena.call("tuple", &times) } else { times[0] };
     Some(planner.arena.call(comparison.operator, &[comparison.left, right]))
@@ -33,20 +37,20 @@ pub(crate) fn fold<'a>(planner: &Planner<'a>, entity: &Entity<'a>, node: Expr<'a
 
 /// `node` worked out, if it is a constant time. ClickHouse would start a date at midnight in UTC, and not in `zone`.
 pub(crate) fn constant<'a>(arena: &'a Arena, node: Expr<'a>, zone: &TimeZone) -> Option<Expr<'a>> {
-    let Moment::Time(time) = node.call().and_then(|_| value(node, zone))? else { return None };
+    let Moment::Time(time) = node.call().and_then(|_| value(node, zone, MOST_STEPS))? else { return None };
     let name = Expr::string(arena.text(time.time_zone().iana_name()?));
     Some(arena.call("toTimeZone", &[Expr::datetime(time.timestamp().as_second()), name]))
 }
 
 /// A day starts in `zone`, unless the call that asks for its start names another.
-fn value(expr: Expr<'_>, zone: &TimeZone) -> Option<Moment> {
+fn value(expr: Expr<'_>, zone: &TimeZone, steps: u8) -> Option<Moment> {
     if let Expr::Literal(Literal::DateTime(seconds)) = expr {
         return Some(Moment::Time(Timestamp::from_second(seconds).ok()?.to_zoned_datetime(TimeZone::UTC)));
     }
     let (name, &[first, ref rest @ ..]) = expr.call()? else { return None };
     let moment = match (name, first.as_int()) {
-        ("toDateTime", Some(seconds)) => value(Expr::datetime(u32::try_from(seconds).ok()?.into()), zone)?,
-        _ => value(first, zone)?,
+        ("toDateTime", Some(seconds)) => value(Expr::datetime(u32::try_from(seconds).ok()?.into()), zone, steps)?,
+        _ => value(first, zone, steps.checked_sub(1)?)?,
     };
     match (name, rest) {
         (_, []) => moment.cut(name, zone),
