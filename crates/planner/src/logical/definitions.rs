@@ -1,7 +1,7 @@
 //! Replaces what an entity defines, its functions, computed columns and time buckets, by the
 //! definitions.
 
-use nitrox_language::{Arena, Call, Expr, Result};
+use nitrox_language::{Arena, Call, Expr, Result, Type};
 
 use crate::buckets::{Buckets, DEFAULT_GRANULARITY};
 use crate::catalog::{Entity, Function, Meaning, Storage};
@@ -65,10 +65,7 @@ fn field<'a>(
         }
         (Expr::Column(_), Meaning::Computed(expr)) => expr,
         (Expr::Column(_), Meaning::Bucket(time))
-            if is_wide
-                && entity
-                    .type_of(time)
-                    .is_some_and(|ty| matches!(ty.bare(), nitrox_language::Type::DateTime64(..))) =>
+            if is_wide && entity.type_of(time).is_some_and(|ty| matches!(ty.bare(), Type::DateTime64(..))) =>
         {
             wide_bucket(arena, time, granularity)
         }
