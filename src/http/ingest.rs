@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Buf;
 use futures_util::Stream;
+use nitrox_decode::Field;
 use nitrox_decode::Invalid;
 use tokio::sync::Semaphore;
 use warp::http::StatusCode;
@@ -52,7 +53,14 @@ fn admit<'a>(
 
 pub(super) fn fields(api: &Api, caller: &Caller, storage: &str) -> Result<Response, ApiError> {
     let (_, writer, _) = admit(api, caller, storage)?;
-    Ok(super::json(StatusCode::OK, format!(r#"{{"fields":{}}}"#, writer.fields).into_bytes()))
+    let is_hidden = |name: &str| caller.tenants().is_some() && writer.storage.column(name).is_some_and(|of| of.private);
+    let mut fields: Vec<Field> = serde_json::from_str(writer.fields).unwrap_or_default();
+    fields.retain_mut(|field| {
+        let was_taken = !field.columns.is_empty();
+        field.columns.retain(|name| !is_hidden(name));
+        !was_taken || !field.columns.is_empty()
+    });
+    Ok(super::json(StatusCode::OK, serde_json::json!({ "fields": fields }).to_string().into_bytes()))
 }
 
 pub(super) async fn post(

@@ -138,14 +138,18 @@ fn a_query_has_a_limit_of_parts_in_every_language() {
 #[test]
 fn large_bodies_in_hand_are_bounded_and_keep_no_small_one_out() {
     let (api, most) = (DATABASE.api(), " ".repeat((16 << 20) - 1));
-    let unfinished: Vec<_> = (0..8).map(|_| open(&api, 16 << 20, &most)).collect();
+    let mut unfinished: Vec<_> = (0..7).map(|_| open(&api, 16 << 20, &most)).collect();
     let query = site_1("SELECT count()", "");
     let large = || {
         let mut status = [0; 12];
         let body = json!({ "query": query }).to_string() + &" ".repeat(600 << 10);
         open(&api, body.len(), &body).read_exact(&mut status).map(|()| status)
     };
-    eventually("there is no room", || large().is_ok_and(|status| &status == b"HTTP/1.1 429"));
+    // A large query that comes while a body is still arriving may take its room, and then another body is needed.
+    eventually("there is no room", || {
+        unfinished.push(open(&api, 16 << 20, &most));
+        large().is_ok_and(|status| &status == b"HTTP/1.1 429")
+    });
     api.query("web", &query).expect(200);
     drop(unfinished);
     eventually("there is room", || large().is_ok_and(|status| &status == b"HTTP/1.1 200"));

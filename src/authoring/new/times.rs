@@ -99,7 +99,6 @@ impl Times {
         match (self.digits, self.is_wide()) {
             (None, false) => "Date".to_owned(),
             (Some(0), false) => "DateTime".to_owned(),
-            // Not `Date32`, of which the column `time` is right only from 1970 on.
             (digits, _) => format!("DateTime64({})", digits.unwrap_or(0)),
         }
     }

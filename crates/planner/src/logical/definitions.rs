@@ -64,14 +64,22 @@ fn field<'a>(
             lookups::value_at(arena, [keys, values].map(Expr::Column), lookups::key(field.ty, subscript)?)
         }
         (Expr::Column(_), Meaning::Computed(expr)) => expr,
-        (Expr::Column(_), Meaning::Bucket(time))
-            if is_wide && entity.type_of(time).is_some_and(|ty| matches!(ty.bare(), Type::DateTime64(..))) =>
-        {
+        (Expr::Column(_), Meaning::Bucket(time)) if is_wide && let Some(time) = widened(arena, entity, time) => {
             wide_bucket(arena, time, granularity)
         }
         (Expr::Column(_), Meaning::Bucket(time)) => bucket(arena, time, granularity),
         _ => return Ok(None),
     }))
+}
+
+/// `time` as a `DateTime64`, if its column can hold more years than a `DateTime` does.
+fn widened<'a>(arena: &'a Arena, entity: &Entity<'a>, time: Expr<'a>) -> Option<Expr<'a>> {
+    let column = if let Some(("toDateTime", [day])) = time.call() { *day } else { time };
+    match entity.type_of(column)?.bare() {
+        Type::DateTime64(..) => Some(time),
+        Type::Date | Type::Date32 => Some(arena.call("toDateTime64", &[column, Expr::int(0), Expr::UTC])),
+        _ => None,
+    }
 }
 
 /// ClickHouse's own functions wrap around outside the years 1970 to 2106.

@@ -1,5 +1,5 @@
 kind: dataset
 name: orders
 description: The orders of many shops, each shop a tenant.
-entities: [orders, sales, baskets, customers]
+entities: [orders, sales, baskets, deliveries, customers]
 default: true

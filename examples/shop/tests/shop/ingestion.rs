@@ -31,13 +31,17 @@ fn every_type_comes_back_as_it_was_posted() {
 }
 
 #[test]
-fn a_time_before_1970_is_in_its_own_bucket() {
+fn a_time_before_1970_or_after_2106_is_in_its_own_bucket() {
     let (api, mut old) = (SHOP.database().migrated().api(), order("acme"));
     old["placed_at"] = json!("1958-03-01T03:04:05.5Z");
+    old["delivery"]["date"] = json!("2140-03-01");
     api.ingest("orders", [old]);
     let range = "placed_at >= toDateTime('1950-01-01') AND placed_at < toDateTime('1980-01-01')";
     let query = format!("MATCH (orders) SELECT count() BY time WHERE shop = 'acme' AND {range} GRANULARITY 86400");
     assert_eq!(api.rows("orders", &query), json!([["1958-03-01T00:00:00+00:00", 1]]));
+    let range = "deliver_on >= toDateTime('2140-01-01') AND deliver_on < toDateTime('2141-01-01')";
+    let query = format!("MATCH (deliveries) SELECT count() BY time WHERE shop = 'acme' AND {range} GRANULARITY 86400");
+    assert_eq!(api.rows("orders", &query), json!([["2140-03-01T00:00:00+00:00", 1]]));
 }
 
 #[test]

@@ -33,6 +33,11 @@ fn a_shop_has_its_own_customers_and_not_their_addresses() {
     let addresses = "MATCH (customers) SELECT email WHERE shop = 'Ada'";
     query(&own, addresses).expect_error(400, "invalid_query", "no column `email`");
 
+    for path in ["/ingest/customers/fields", "/datasets", "/openapi.json"] {
+        let names_it = |token| send(token, "GET", path, String::new()).expect(200).text().contains("email");
+        assert_eq!((names_it(&own), names_it(&service)), (false, true), "{path}");
+    }
+
     let delete =
         |columns: Value| send(&own, "DELETE", "/customers", json!({ "query": { "columns": columns } }).to_string());
     delete(json!({ "email": ["a@b.example"] })).expect_error(403, "forbidden", "private column");
