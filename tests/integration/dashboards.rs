@@ -1,4 +1,4 @@
-//! Parameters, relative times, time zones and filled buckets.
+//! Parameters, relative times, time zones and filled buckets. Tests here use the sites from 9200 up.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use crate::access::{Bearer, GUARDED};
 use crate::fixtures::{API, DATABASE, DAY, page_view, site_1};
 
 /// The site of [`VIEWS`].
-const SITE: u64 = 9100;
+const SITE: u64 = 9200;
 const ZONES: [&str; 6] =
     ["UTC", "Europe/Berlin", "America/Havana", "America/St_Johns", "Asia/Kathmandu", "Australia/Lord_Howe"];
 /// Two days before the clocks change in one or another of [`ZONES`].
@@ -78,9 +78,9 @@ fn a_parameter_that_does_not_fit_is_shown_in_place() {
 #[test]
 fn a_range_can_be_relative_to_now() {
     let now = Timestamp::now().as_second();
-    API.ingest("page_views", [600, 5400, 3 * 86_400].map(|age| page_view(9101, json!({ "ts": now - age }))));
+    API.ingest("page_views", [600, 5400, 3 * 86_400].map(|age| page_view(9201, json!({ "ts": now - age }))));
     let count = |start: &str, end: &str| {
-        let filter = format!("site_id = 9101 AND timestamp >= {start} AND timestamp < {end}");
+        let filter = format!("site_id = 9201 AND timestamp >= {start} AND timestamp < {end}");
         let response = send(&format!("MATCH (page_views) SELECT count() WHERE {filter}"), json!({}));
         (response.rows()[0][0].as_u64().unwrap(), response.table())
     };
@@ -185,7 +185,7 @@ fn the_whole_query_is_in_the_zone() {
 fn a_zone_cannot_cut_through_rows_that_are_sums() {
     let query = |zone| {
         let select = "MATCH (outcomes) SELECT sum(quantity) BY time";
-        API.query("outcomes", &format!("{select} WHERE org_id = 9100 AND {DAY} GRANULARITY 86400 TIMEZONE '{zone}'"))
+        API.query("outcomes", &format!("{select} WHERE org_id = 9200 AND {DAY} GRANULARITY 86400 TIMEZONE '{zone}'"))
     };
     assert_eq!(query("Asia/Tokyo").rows(), json!([]));
     query("Asia/Kolkata").expect_error(400, "invalid_query", "would cut through");

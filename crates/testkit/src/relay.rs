@@ -113,10 +113,8 @@ struct Link {
 impl Link {
     fn pass_requests(&self) {
         pass(&self.client, &self.server, |bytes| {
-            if let Some([old, new]) = *self.state.swap.lock().unwrap()
-                && let Some(at) = bytes.windows(old.len()).position(|window| window == old.as_bytes())
-            {
-                bytes[at..][..old.len()].copy_from_slice(new.as_bytes());
+            if let Some([old, new]) = *self.state.swap.lock().unwrap() {
+                overwrite(bytes, old, new);
             }
             let trap = self.state.trap.lock().unwrap().take_if(|(trigger, _)| trigger(bytes));
             if let Some((_, Fault::HoldRequest)) = trap {
@@ -149,6 +147,8 @@ impl Link {
                 Fault::CutRequest(_) => self.cut(0),
                 Fault::CutReply(after) => self.cut(after.min(bytes.len() - 1)),
                 Fault::HoldRequest | Fault::HoldReply => {
+                    // ClickHouse may close the connection meanwhile, which its client would learn too late.
+                    overwrite(bytes, "Connection: Keep-Alive", "Connection:      close");
                     self.hold();
                     None
                 }
@@ -166,6 +166,13 @@ impl Link {
         while self.state.holds.load(SeqCst) {
             thread::sleep(Duration::from_millis(2));
         }
+    }
+}
+
+/// The texts are equally long.
+fn overwrite(bytes: &mut [u8], old: &str, new: &str) {
+    if let Some(at) = bytes.windows(old.len()).position(|window| window == old.as_bytes()) {
+        bytes[at..][..old.len()].copy_from_slice(new.as_bytes());
     }
 }
 
