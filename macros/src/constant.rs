@@ -67,7 +67,7 @@ structs! {
     Entity {
         name, fields, keyed_fields, functions, storage, alternatives, time_column, tenant_columns,
         required_columns, absent, parts, relationships, least_granularity, longest_range, splits, picks_granularity,
-        subscriptions, description, field_descriptions
+        subscriptions, description, example, field_descriptions
     }
     Subscriptions { fed_by, result_topic, tenant_fields, delay, grace, shortest, most_columns, by }
     Absent { columns, functions }

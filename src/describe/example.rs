@@ -7,8 +7,11 @@ use serde_json::{Map, Value, json};
 
 const HOUR: u32 = 3600;
 
-/// The body of a query that counts the entity's rows, over time if it has any.
+/// The body of the author's query, or else of one that counts the entity's rows, over time if it has any.
 pub(super) fn query(catalog: &Catalog<'_>, reach: &Reach, entity: &Entity<'_>) -> Value {
+    if let Some(query) = entity.example {
+        return json!({ "query": query, "parameters": {} });
+    }
     let is_implied = |column: &str| reach.tenants.as_ref().is_some_and(|own| own.columns().contains_key(column));
     let named = entity.tenant_columns.iter().chain(entity.required_columns).filter(|column| !is_implied(column));
     let mut parameters: Map<_, _> = named.map(|column| ((*column).to_owned(), value(entity, column))).collect();

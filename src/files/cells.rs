@@ -11,6 +11,10 @@ use super::Options;
 /// How R, pandas, Excel and databases write that there is no value. Where text is wanted, they are text.
 const NOTHING: [&str; 9] = ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "None", "\\N"];
 
+pub(crate) fn means_nothing(text: &str) -> bool {
+    NOTHING.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum DateOrder {
     /// Day, month, year
@@ -69,7 +73,9 @@ impl Spelling {
                 Json::Bare(text.into())
             }
             Some(FieldKind::Any) => structure(text).unwrap_or(Json::Text(text.into())),
-            _ if is(&NOTHING) => Json::Bare("null".into()),
+            // Only the rest of its column shows whether `NA` is text.
+            None if !trimmed.is_empty() && means_nothing(trimmed) => Json::Text(trimmed.into()),
+            _ if means_nothing(trimmed) => Json::Bare("null".into()),
             Some(FieldKind::Boolean) if is(&["1", "t", "y", "yes"]) => Json::Bare("true".into()),
             Some(FieldKind::Boolean) if is(&["0", "f", "n", "no"]) => Json::Bare("false".into()),
             Some(FieldKind::Boolean | FieldKind::Number) | None if is(&["true", "false"]) => {

@@ -18,6 +18,7 @@ use clap::ValueEnum;
 use encoding_rs::Encoding;
 use nitrox_decode::Field;
 
+pub(crate) use self::cells::means_nothing;
 use self::cells::{DateOrder, DecimalMark};
 pub(crate) use self::text::open;
 

@@ -115,7 +115,7 @@ fn text_stays_as_it_is_and_other_cells_may_be_missing() {
     let rows = json!([["2", row("007", json!("NA"))], ["3", row("", json!(null))]]);
     assert_eq!(read("path,country,unit_price\n007,NA,NA\n,,null\n"), rows);
     assert_eq!(read("unit_price\n7.00\n1e+05"), json!([["2", { "unit_price": 7 }], ["3", { "unit_price": 1e5 }]]));
-    let guessed = json!({ "a": "007", "b": 0.5, "c": null, "d": true, "e": -12, "f": "1e999", "g": "Jan 1 2000" });
+    let guessed = json!({ "a": "007", "b": 0.5, "c": "NA", "d": true, "e": -12, "f": "1e999", "g": "Jan 1 2000" });
     assert_eq!(guess(",a,b,c,d,e,f,g\n1,007,.5,NA,TRUE,-12,1e999,Jan 1 2000"), json!([["2", guessed]]));
 }
 

@@ -1,8 +1,8 @@
 //! The parts of a message that a storage reads, as a flat list.
 
-use nitrox_decode::{Field, FieldKind};
+use nitrox_decode::{Field, FieldKind, Value};
 
-use crate::decoder::{Base, Decoder, Reading, Step, Wanted};
+use crate::decoder::{Base, Callee, Decoder, Reading, Step, Wanted};
 
 impl<'a> Decoder<'a> {
     /// A list of [`Field`]s, in JSON.
@@ -32,6 +32,13 @@ impl<'a> Decoder<'a> {
 
     /// The keys that lead to the reading's value, if it is one part of the message.
     fn place(&self, reading: &Reading<'a>) -> Option<Vec<&'a str>> {
+        // Any other value passes as it is, so it is spelled as the column's type demands.
+        if let Reading::Call(function, arguments) = reading
+            && (function.name, function.callee) == ("nullIf", Callee::Builtin)
+            && let [value, Reading::Constant(Value::Text(_))] = &arguments[..]
+        {
+            return self.place(value);
+        }
         let Reading::Path(base, steps) = reading else { return None };
         let mut keys = match *base {
             Base::Message => Vec::new(),

@@ -38,6 +38,8 @@ pub(super) struct Column<'s> {
     pub(super) profile: &'s Profile,
     pub(super) kind: Kind<'s>,
     pub(super) is_nullable: bool,
+    /// The texts that stand for no value.
+    pub(super) blanks: Vec<&'s str>,
 }
 
 pub(super) enum Kind<'s> {
@@ -65,7 +67,7 @@ pub(super) fn of<'s>(root: &'s Profile, format: Option<&str>) -> Vec<Column<'s>>
             [own.clone()].into_iter().chain((2..).map(|n| format!("{own}_{n}"))).find(is_free).unwrap_or_default();
         let kind = kind(&name, profile, format);
         let filled = if matches!(kind, Kind::Text { .. }) { profile.count } else { profile.singles.count };
-        columns.push(Column { name, keys, profile, kind, is_nullable: filled < root.count });
+        columns.push(Column { name, keys, profile, kind, is_nullable: filled < root.count, blanks: Vec::new() });
     }
     columns
 }
@@ -192,10 +194,7 @@ impl Column<'_> {
 
     /// The expression over `value` that fills it, if it needs one.
     pub(super) fn conversion(&self, value: &str) -> Option<String> {
-        if matches!(self.kind, Kind::Text { .. } | Kind::Many(_)) {
-            return None;
-        }
-        let blanks = self.profile.singles.blanks.iter();
+        let blanks = self.blanks.iter();
         let cleared = blanks.fold(value.to_owned(), |inner, blank| format!("nullIf({inner}, {})", literal(blank)));
         let converted = if let Kind::Time(times) = self.kind { times.spelling.conversion(&cleared) } else { None };
         Some(converted.unwrap_or(cleared)).filter(|expression| expression != value)

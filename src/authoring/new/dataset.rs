@@ -1,12 +1,14 @@
 //! The choices that make columns a dataset: which is the time, and which are the tenant's.
 
+use std::collections::{BTreeMap, HashSet};
+
 use anyhow::{Context, Result, bail, ensure};
 use nitrox_decode::{Origin, Value};
 use nitrox_language::{Arena, did_you_mean, time};
 
 use super::Choices;
 use super::columns::{self, Column, Kind, OWNERS, TIME_WORDS};
-use super::profile::MOST_COLUMNS;
+use super::profile::{MOST_COLUMNS, Profile};
 use super::sample::{self, Sample};
 use super::times::Times;
 use crate::runtime;
@@ -44,6 +46,7 @@ impl<'s> Dataset<'s> {
         dataset.choose_time(choices)?;
         dataset.choose_tenants(choices)?;
         dataset.remark_on_text(choices);
+        dataset.choose_blanks();
         for column in &mut dataset.columns {
             if column.is_nullable && (column.name == dataset.time.0 || dataset.tenants.contains(&column.name)) {
                 let is_text = matches!(column.kind, Kind::Text { .. });
@@ -156,6 +159,38 @@ impl<'s> Dataset<'s> {
             if let Err([one, other]) = singles.time(choices.time_format.as_deref()) {
                 self.remarks.push(format!("`{name}` is text: it could be '{one}' or '{other}'; --time-format chooses"));
             }
+        }
+    }
+
+    /// `NA` can be a country and `None` an answer. So among text, a word is no value only if the sample also has it
+    /// among numbers or times.
+    fn choose_blanks(&mut self) {
+        let words = |column: &Column<'s>| {
+            let profile: &'s Profile = column.profile;
+            profile.singles.blanks.iter().map(String::as_str)
+        };
+        let is_typed = |column: &Column<'_>| matches!(column.kind, Kind::Plain(_) | Kind::Time(_));
+        let proven: HashSet<_> = self.columns.iter().filter(|column| is_typed(column)).flat_map(words).collect();
+        let mut found = BTreeMap::<_, Vec<_>>::new();
+        for column in &mut self.columns {
+            if is_typed(column) {
+                column.blanks = words(column).collect();
+            } else if column.profile.is_single() && !self.tenants.contains(&column.name) {
+                for word in words(column).filter(|word| !word.is_empty()) {
+                    found.entry(word).or_default().push(column.name.clone());
+                    column.blanks.extend(proven.get(word));
+                }
+                column.is_nullable |= !column.blanks.is_empty();
+            }
+        }
+        for (word, names) in found {
+            let (names, written) = (names.join("`, `"), columns::literal(word));
+            self.remarks.push(match proven.contains(word) {
+                true => {
+                    format!("{written} is null in `{names}`, as among numbers or times; without `nullIf` it is text")
+                }
+                false => format!("{written} is text in `{names}`; `nullIf` in `from` makes it null"),
+            });
         }
     }
 

@@ -99,6 +99,8 @@ Next:
 And in another terminal, in the same folder:
   nitrox ingest {name} {}{}
   nitrox query --dataset {name} {}
+
+The address that `dev` prints opens on a chart of that query.
 ",
             made.display(),
             dataset.columns.len(),

@@ -7,9 +7,8 @@ use indexmap::IndexMap;
 use nitrox_decode::{Context, Value};
 
 use super::times::{Spelling, Times};
+use crate::files;
 
-/// What people and programs write for no value. Among text they are text.
-const BLANKS: [&str; 11] = ["", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"];
 /// Distinct values are counted up to here.
 pub(super) const MANY_VALUES: usize = 1000;
 /// An object below the top with more keys than this has data in its keys.
@@ -37,7 +36,8 @@ pub(super) struct Profile {
 pub(super) struct Singles {
     /// Those that are not blank.
     pub(super) count: u64,
-    pub(super) blanks: BTreeSet<&'static str>,
+    /// What may stand for no value, such as `NA`.
+    pub(super) blanks: BTreeSet<String>,
     pub(super) booleans: u64,
     pub(super) integers: u64,
     /// The least and the greatest integer, or 0 if that lies further out.
@@ -96,8 +96,8 @@ impl Profile {
 
 impl Singles {
     fn add(&mut self, spellings: &[Spelling], value: Value<'_>, text: &str) {
-        if let Some(blank) = BLANKS.into_iter().find(|blank| *blank == text) {
-            self.blanks.insert(blank);
+        if text == "-" || files::means_nothing(text) {
+            self.blanks.insert(text.to_owned());
             return;
         }
         if self.count == 0 {

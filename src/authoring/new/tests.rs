@@ -68,9 +68,10 @@ fn csv_as_a_spreadsheet_saves_it() {
         order_by: [timestamp]
         partition_by: toYYYYMM(timestamp)
         names:
+        raw_depth_m: "[Depth [m]]"
         raw_share_percent: "[Share %]"
         timestamp: { type: DateTime, from: Time }
-        depth_m: { type: Nullable(Float64), from: "[Depth [m]]" }
+        depth_m: { type: Nullable(Float64), from: "nullIf(raw_depth_m, 'NA')" }
         post_code: { type: String, from: "[Post code]" }
         share_percent: { type: Nullable(Int64), from: "nullIf(raw_share_percent, '-')" }
         kind: { type: LowCardinality(String), from: Kind }
@@ -94,6 +95,46 @@ fn csv_as_a_spreadsheet_saves_it() {
         n: Int64
     "#]],
     );
+}
+
+#[test]
+fn a_word_is_no_value_among_text_only_if_it_is_among_numbers() {
+    check(
+        "a.csv",
+        "account,ts,paid_at,sex,damage\nNA,2024-01-02,1704164645678,NA,None\nb,2024-01-03,NA,male,Minor\n",
+        Choices::default(),
+        expect![[r#"
+        time: `ts`, from 2024-01-02 00:00:00 to 2024-01-03 00:00:00 UTC
+        tenant: `account`, which every query must name
+        'NA' is null in `sex`, as among numbers or times; without `nullIf` it is text
+        'None' is text in `damage`; `nullIf` in `from` makes it null
+        order_by: [account, ts]
+        partition_by: toYYYYMM(ts)
+        account: String
+        ts: Date
+        paid_at: { type: Nullable(DateTime64(3)), from: "nullIf(paid_at, 'NA') / 1000" }
+        sex: { type: Nullable(String), from: "nullIf(sex, 'NA')" }
+        damage: String
+    "#]],
+    );
+}
+
+#[test]
+fn the_example_covers_the_sample_and_a_column_with_blanks_is_loaded_as_its_type() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("a.csv");
+    fs::write(&path, "org;day;share\n7;2001-02-03;1,5\n7;2001-02-04;-\n")?;
+    let sample = Sample::read(&path, &files::Options::default(), None)?;
+    let files = yaml::files(&Dataset::infer("things", &sample, &Choices::default())?);
+    write_checked(&files.map(|(path, text)| (folder.path().join(path), text)), folder.path())?;
+    let (arena, sources) = (Arena::default(), Sources::read(folder.path())?);
+    let model = nitrox_model::check(&arena, &sources)?;
+
+    let example = model.catalog.entities[0].example.unwrap();
+    assert!(example.contains("org = 7 AND day >= toDateTime('2001-02-03') AND day < toDateTime('2001-02-05')"));
+    let fields: Vec<nitrox_decode::Field> = serde_json::from_str(&model.decoders[0].fields())?;
+    assert!(fields.iter().any(|field| field.path == ["share"] && field.kind == nitrox_decode::FieldKind::Number));
+    Ok(())
 }
 
 #[test]

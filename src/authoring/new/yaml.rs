@@ -42,18 +42,21 @@ fn entity(dataset: &Dataset<'_>) -> String {
     format!(
         "storages: [{}]
 
-# Every query bounds it on both sides. The column `time` is this one, cut to the query's GRANULARITY:
-#   {}
+# Every query bounds it on both sides. The column `time` is this one, cut to the query's GRANULARITY.
 time_column: {time}
 
 {tenancy}
+
+# The playground opens on this chart of the sample. Without it, it opens on the last day.
+example: |
+  {}
 
 # Further columns can be worked out as they are queried:
 # columns:
 #   weekday: {{ as: toDayOfWeek({time}) }}
 ",
         scalar(dataset.name),
-        dataset.series().map(|line| printable(&line)).join("\n#   "),
+        dataset.series().map(|line| printable(&line)).join("\n  "),
         time = dataset.time.0,
     )
 }

@@ -10,6 +10,9 @@ pub(crate) struct Entity {
     pub(crate) name: String,
     /// What a row is, for people.
     pub(crate) description: Option<String>,
+    /// SnQL without parameters, on which the playground opens. Only its syntax is checked, and it is not inherited.
+    /// A tenant's token is not shown it.
+    pub(crate) example: Option<String>,
     /// Another entity that this one starts from. Its columns, functions and relationships are added
     /// to, and its other keys replaced.
     pub(crate) extends: Option<String>,

@@ -8,6 +8,8 @@ use super::{Subscriptions, name_order};
 pub struct Entity<'a> {
     pub name: &'a str,
     pub description: Option<&'a str>,
+    /// The author's query to start from. It may name tenants and private columns.
+    pub example: Option<&'a str>,
     /// The fields that have a description, each with it.
     pub field_descriptions: &'a [(&'a str, &'a str)],
     /// In [`name_order`].
@@ -149,6 +151,7 @@ impl<'a> Entity<'a> {
         Self {
             name,
             description: None,
+            example: None,
             field_descriptions: &[],
             fields,
             keyed_fields: &[],

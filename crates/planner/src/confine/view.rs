@@ -30,6 +30,7 @@ impl Reach {
             private::is_public(storage, field) && !is_private(storage, meant)
         };
         let seen = Entity {
+            example: None,
             fields: kept(arena, entity.fields, is_public),
             keyed_fields: kept(arena, entity.keyed_fields, |keyed| !is_private(storage, keyed.expr)),
             functions: kept(arena, entity.functions, |function| !is_private(storage, function.body)),

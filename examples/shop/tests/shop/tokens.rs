@@ -38,6 +38,12 @@ fn a_shop_has_its_own_customers_and_not_their_addresses() {
         assert_eq!((names_it(&own), names_it(&service)), (false, true), "{path}");
     }
 
+    // The author's example names another shop.
+    for path in ["/datasets", "/openapi.json"] {
+        let has_it = |token| send(token, "GET", path, String::new()).expect(200).text().contains("shop = 'acme'");
+        assert_eq!((has_it(&own), has_it(&service)), (false, true), "{path}");
+    }
+
     let delete =
         |columns: Value| send(&own, "DELETE", "/customers", json!({ "query": { "columns": columns } }).to_string());
     delete(json!({ "email": ["a@b.example"] })).expect_error(403, "forbidden", "private column");

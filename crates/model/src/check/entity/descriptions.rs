@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use nitrox_language::snql::{self, Bindings};
+
 use super::layers::Layers;
 use crate::check::Checker;
 use crate::check::storage::{Checked, lineage};
 
 pub(super) fn of_entity<'a>(storages: &[Checked<'a>], storage: usize, layers: &Layers<'a>) -> Option<&'a str> {
     layers.own().spec.description.as_deref().or(storages[storage].definition.spec.description.as_deref())
+}
+
+pub(super) fn example<'a>(cx: Checker<'a>, layers: &Layers<'a>) -> Option<&'a str> {
+    let text = layers.own().spec.example.as_deref()?.trim_end();
+    layers.own().at().key("example").check(text, snql::parse_statement(cx.arena, text, Bindings::default()))?;
+    Some(text)
 }
 
 pub(super) fn of_fields<'a>(

@@ -46,6 +46,7 @@ fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], layers: &Layers<'a>) -> 
     });
     let entity = Entity {
         description: descriptions::of_entity(storages, storage, layers),
+        example: descriptions::example(cx, layers),
         field_descriptions: descriptions::of_fields(cx, storages, storage, layers),
         keyed_fields: cx.arena.slice(&keyed_fields),
         functions: cx.arena.slice(&functions),

@@ -1,3 +1,6 @@
 kind: entity
 name: neither
 storages: [visits]
+example: |
+  MATCH (neither)
+  SELEKT site

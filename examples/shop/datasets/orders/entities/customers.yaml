@@ -2,3 +2,4 @@ kind: entity
 name: customers
 storages: [customers]
 tenant_columns: [shop]
+example: MATCH (customers) SELECT id, email WHERE shop = 'acme'
