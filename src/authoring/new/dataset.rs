@@ -236,7 +236,14 @@ impl<'s> Dataset<'s> {
         let (start, end) = self.days();
         let least = if self.time.1.is_some_and(|times| times.ty() == "Date") { DAY } else { 0 };
         let suits = |seconds: &i64| *seconds >= least && (end - start) / seconds <= POINTS;
-        let seconds = [5 * 60, HOUR, DAY, 7 * DAY, 30 * DAY].into_iter().find(suits).unwrap_or(365 * DAY);
+        let (key, order) = match [5 * 60, HOUR, DAY, 7 * DAY].into_iter().find(suits) {
+            Some(seconds) => ("time".to_owned(), format!("time GRANULARITY {seconds}")),
+            // Buckets of 30 or 365 days would drift from the calendar, and show 1900's rows under 1899.
+            None => {
+                let (unit, alias) = (if suits(&(30 * DAY)) { "Month" } else { "Year" }, self.free_name("period"));
+                (format!("toStartOf{unit}({}) AS {alias}", self.time.0), alias)
+            }
+        };
         let of_type = |wanted| {
             let is_it = |column: &&Column<'_>| matches!(column.kind, Kind::Plain(ty) if ty == wanted);
             self.columns.iter().filter(is_it).find(|column| !self.tenants.contains(&column.name))
@@ -246,13 +253,13 @@ impl<'s> Dataset<'s> {
             .map(|column| format!(", avg({}) AS {}", column.name, self.free_name(&format!("avg_{}", column.name))));
         [
             format!(
-                "MATCH ({}) SELECT count() AS {}{} BY time",
+                "MATCH ({}) SELECT count() AS {}{} BY {key}",
                 self.name,
                 self.free_name("events"),
                 mean.unwrap_or_default()
             ),
             self.filter(),
-            format!("ORDER BY time GRANULARITY {seconds}"),
+            format!("ORDER BY {order}"),
         ]
     }
 }

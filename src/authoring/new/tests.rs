@@ -123,7 +123,7 @@ fn a_word_is_no_value_among_text_only_if_it_is_among_numbers() {
 fn the_example_covers_the_sample_and_a_column_with_blanks_is_loaded_as_its_type() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("a.csv");
-    fs::write(&path, "org;day;share\n7;2001-02-03;1,5\n7;2001-02-04;-\n")?;
+    fs::write(&path, "org;day;share\n7;2001-02-03;1,5\n7;2011-02-04;-\n")?;
     let sample = Sample::read(&path, &files::Options::default(), None)?;
     let files = yaml::files(&Dataset::infer("things", &sample, &Choices::default())?);
     write_checked(&files.map(|(path, text)| (folder.path().join(path), text)), folder.path())?;
@@ -131,7 +131,8 @@ fn the_example_covers_the_sample_and_a_column_with_blanks_is_loaded_as_its_type(
     let model = nitrox_model::check(&arena, &sources)?;
 
     let example = model.catalog.entities[0].example.unwrap();
-    assert!(example.contains("org = 7 AND day >= toDateTime('2001-02-03') AND day < toDateTime('2001-02-05')"));
+    assert!(example.contains("org = 7 AND day >= toDateTime('2001-02-03') AND day < toDateTime('2011-02-05')"));
+    assert!(example.contains("BY toStartOfMonth(day) AS period"), "{example}");
     let fields: Vec<nitrox_decode::Field> = serde_json::from_str(&model.decoders[0].fields())?;
     assert!(fields.iter().any(|field| field.path == ["share"] && field.kind == nitrox_decode::FieldKind::Number));
     Ok(())
