@@ -34,6 +34,7 @@ pub(super) fn write(
     bare_non_finite: bool,
 ) -> Result<(Result<usize, TooLarge>, Statistics), Box<dyn Error>> {
     let (result, names) = (Compact::join(&results.parts)?, &plan.columns);
+    check_width(result.meta.len(), names)?;
     let blanks = plan.fill.as_ref().map(|fill| Blanks::new(fill, &result)).transpose()?;
     let filled = match blanks.as_ref().map(|blanks| blanks.among(&result, names)).transpose() {
         Ok(filled) => filled,
@@ -58,6 +59,7 @@ pub(crate) fn by_key(
     bare_non_finite: bool,
 ) -> Result<HashMap<Vec<String>, String>, Box<dyn Error>> {
     let result = Compact::parse(result)?;
+    check_width(result.meta.len().min(names.len()), names)?;
     let mut parts: HashMap<Vec<String>, Vec<&Row<'_>>> = HashMap::new();
     if result.meta.len() == names.len() {
         parts.insert(Vec::new(), Vec::new());
@@ -75,6 +77,13 @@ pub(crate) fn by_key(
     Ok(objects)
 }
 
+fn check_width(columns: usize, names: &[String]) -> Result<(), String> {
+    if columns != names.len() {
+        return Err(format!("it has {columns} columns for the query's {}", names.len()));
+    }
+    Ok(())
+}
+
 /// Appends `data`, `totals` and `meta`, with as many columns as there are `names`.
 fn write_table<'r>(
     mut writer: Writer<'_>,
@@ -82,9 +91,6 @@ fn write_table<'r>(
     rows: impl Iterator<Item = &'r Row<'r>>,
     names: &[String],
 ) -> Result<(), Box<dyn Error>> {
-    if result.meta.len() < names.len() {
-        return Err(format!("it has {} columns for the query's {}", result.meta.len(), names.len()).into());
-    }
     let meta: Vec<_> =
         result.meta.iter().zip(names).map(|(meta, name)| Meta { name, ty: zone::unpin(&meta.ty) }).collect();
     let arena = Arena::default();
