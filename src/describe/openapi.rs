@@ -108,9 +108,10 @@ impl Document {
 
     /// `implied` are the columns that the caller's token names.
     fn delete(&mut self, writer: &Writer, allowed: &Deletable<'_>, implied: &[&str]) {
-        let is_private = |name| writer.storage.column(name).is_some_and(|column| column.private);
-        let usable =
-            allowed.columns.iter().filter(|name| implied.is_empty() || implied.contains(name) || !is_private(name));
+        let usable = allowed
+            .columns
+            .iter()
+            .filter(|name| implied.is_empty() || implied.contains(name) || !writer.storage.is_private(name));
         let values = json!({ "type": "array", "minItems": 1, "items": { "type": ["string", "number", "boolean"] } });
         let body = body(self.add("delete", &[("storage", writer.storage.name)]));
         let columns = &mut body["schema"]["properties"]["query"]["properties"]["columns"];

@@ -53,7 +53,7 @@ fn admit<'a>(
 
 pub(super) fn fields(api: &Api, caller: &Caller, storage: &str) -> Result<Response, ApiError> {
     let (_, writer, _) = admit(api, caller, storage)?;
-    let is_hidden = |name: &str| caller.tenants().is_some() && writer.storage.column(name).is_some_and(|of| of.private);
+    let is_hidden = |name: &str| caller.tenants().is_some() && writer.storage.is_private(name);
     let mut fields: Vec<Field> = serde_json::from_str(writer.fields).unwrap_or_default();
     fields.retain_mut(|field| {
         let was_taken = !field.columns.is_empty();

@@ -60,8 +60,12 @@ impl<'a> Storage<'a> {
         found.ok().map(|index| &self.columns[index])
     }
 
+    pub fn is_private(&self, name: &str) -> bool {
+        self.column(name).is_some_and(|column| column.private)
+    }
+
     pub fn reads_private(&self, expr: Expr<'_>) -> bool {
-        expr.any(&|node| node.column().and_then(|name| self.column(name)).is_some_and(|column| column.private))
+        expr.any(&|node| node.column().is_some_and(|name| self.is_private(name)))
     }
 
     /// The column that `node` is, if it is a bare one.
