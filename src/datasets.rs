@@ -1,7 +1,7 @@
 //! What `datasets!()` compiles the definitions to.
 
 use nitrox_decode::Decoder;
-use nitrox_language::did_you_mean;
+use nitrox_language::{Error, did_you_mean};
 use nitrox_planner::catalog::{Catalog, Dataset, Deletable, Storage};
 
 use crate::Replacer;
@@ -53,5 +53,5 @@ impl Datasets {
 }
 
 fn hinted<'k>(message: String, name: &str, known: impl Iterator<Item = &'k str>) -> String {
-    did_you_mean(name, known).into_iter().fold(message, |message, hint| format!("{message}; {hint}"))
+    Error::new(message).hint(did_you_mean(name, known)).to_string()
 }

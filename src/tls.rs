@@ -13,6 +13,8 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
+use crate::files;
+
 /// Which servers to believe.
 #[derive(Clone, Debug)]
 pub(crate) enum Trust {
@@ -30,7 +32,7 @@ impl Trust {
 
     pub(crate) fn read(path: &str) -> Result<Self> {
         let text = std::fs::read(path)?;
-        let certificates = CertificateDer::pem_slice_iter(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text));
+        let certificates = CertificateDer::pem_slice_iter(files::without_bom_bytes(&text));
         // The cause may quote a line, and the file may be a key.
         let certificates = certificates.collect::<Result<Vec<_>, _>>().map_err(|_| anyhow!("it is not valid PEM"))?;
         ensure!(!certificates.is_empty(), "it holds no certificate in PEM");

@@ -7,6 +7,8 @@ use anyhow::Result;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 
+use crate::terminal::print;
+
 const EXAMPLES: &str = "Examples:
   nitrox completions bash > ~/.local/share/bash-completion/completions/nitrox
   nitrox completions zsh > ~/.zfunc/_nitrox
@@ -26,6 +28,6 @@ impl Completions {
         let name = program.file_name().and_then(|name| name.to_str()).unwrap_or("nitrox");
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::Cli::command(), name, &mut script);
-        super::print(&String::from_utf8(script)?)
+        print(script)
     }
 }

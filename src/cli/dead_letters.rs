@@ -1,23 +1,22 @@
 //! `nitrox dead-letters`
 
-use std::io::{Write, stdout};
-
 use anyhow::{Context, Error, Result, ensure};
 use clap::{Args, Subcommand};
 
 use crate::Datasets;
 use crate::clickhouse::ClickHouse;
-use crate::clickhouse::embedded::Reach;
+use crate::clickhouse::embedded::ServerChoice;
 use crate::clusters::Clusters;
 use crate::ingest::Counts;
 use crate::ingest::dead_letters::{self, Filter, Heading};
+use crate::terminal::{print, printable};
 
 #[derive(Args)]
 pub(super) struct DeadLetters {
     #[command(subcommand)]
     action: Action,
     #[command(flatten)]
-    reach: Reach,
+    server: ServerChoice,
 }
 
 #[derive(Subcommand)]
@@ -52,7 +51,7 @@ enum Action {
 
 impl DeadLetters {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let clusters = &Clusters::new(&self.reach.connection()?)?;
+        let clusters = &Clusters::new(&self.server.connection()?)?;
         let clickhouse = clusters.home();
         let output = match self.action {
             Action::List { filter, limit } => list(clickhouse, &filter, limit).await?.into_bytes(),
@@ -65,14 +64,14 @@ impl DeadLetters {
                 format!("purged {count}\n").into_bytes()
             }
         };
-        Ok(stdout().write_all(&output)?)
+        print(output)
     }
 }
 
 async fn list(clickhouse: &ClickHouse, filter: &Filter, limit: u32) -> Result<String> {
     let headings = dead_letters::list(clickhouse, filter, limit).await?;
     let lines = headings.iter().map(|heading @ Heading { id, time, storage, reason, .. }| {
-        format!("{id}  {time}  {storage}  {}  {}\n", origin(heading), printable(reason.as_bytes()))
+        format!("{id}  {time}  {storage}  {}  {}\n", origin(heading), printable(reason))
     });
     let total = dead_letters::count(clickhouse, filter).await?;
     Ok(lines.chain([format!("{} of {total}\n", headings.len())]).collect())
@@ -110,14 +109,4 @@ async fn replay(clusters: &Clusters, datasets: &'static Datasets, filter: &Filte
 
 fn origin(Heading { topic, partition, offset, .. }: &Heading) -> String {
     if topic.is_empty() { format!("posted:{offset}") } else { format!("{topic}:{partition}:{offset}") }
-}
-
-/// A message is anyone's bytes, and must not drive the terminal.
-fn printable(bytes: &[u8]) -> String {
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        chunk.valid().chars().for_each(|c| if c.is_control() { text.extend(c.escape_default()) } else { text.push(c) });
-        text += &chunk.invalid().escape_ascii().to_string();
-    }
-    text
 }

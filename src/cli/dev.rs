@@ -10,13 +10,15 @@ use serde_json::json;
 use tracing::{debug, info};
 use uuid::Uuid;
 
-use super::roles::{Bind, Roles};
+use super::roles::Roles;
+use super::serve::Bind;
 use crate::clickhouse::embedded::{self, Embedded};
 use crate::clickhouse::{ClickHouse, Login};
 use crate::ingest::demo;
 use crate::ingest::kafka::{self, Subscription};
 use crate::runtime::Stop;
 use crate::subscriptions::{self, Streams, Target};
+use crate::terminal::report;
 use crate::{Datasets, Writer, config, http, migrate, query, replacements};
 
 #[derive(Args)]
@@ -134,7 +136,7 @@ fn suggest_queries(datasets: &Datasets, address: SocketAddr) {
         let body = json!({ "query": query }).to_string();
         let escape = |c: char| "\"\\$`".contains(c).then_some('\\').into_iter().chain([c]);
         let body = body.chars().flat_map(escape).collect::<String>().replace('!', "\"'!'\"");
-        println!("\nTry:\n  curl -s http://{address}/query -d \"{body}\"");
+        report(format!("\nTry:\n  curl -s http://{address}/query -d \"{body}\""));
     }
 }
 

@@ -1,22 +1,23 @@
 //! The command line.
 
+mod bootstrap;
 mod completions;
+mod consumer;
 mod dead_letters;
 mod definitions;
 mod dev;
 mod explain;
-mod health;
 mod migrate;
-mod query;
 mod replacer;
 mod roles;
 mod scheduler;
+mod serve;
 mod snuba;
 mod subscriptions;
 mod token;
 mod upkeep;
 
-use std::io::{self, Write, stderr};
+use std::io::stderr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -29,7 +30,7 @@ use tracing_subscriber::prelude::*;
 use crate::authoring::project::Project;
 use crate::authoring::{cases, new, watch};
 use crate::clickhouse::embedded;
-use crate::{Datasets, access, clusters, compare, config, handover, load, retention, runtime};
+use crate::{Datasets, access, client, clusters, config, retention, runtime, snuba_redis};
 
 const AFTER_HELP: &str = "Start with `nitrox dev --demo`, and see `nitrox help COMMAND` for more.
 The exit status is 0 for success, 1 for a failure, and 2 for a wrong command line.";
@@ -66,12 +67,12 @@ enum Command {
     /// Run everything on an embedded ClickHouse, with ingestion over HTTP
     Dev(dev::Dev),
     /// Run the API and every consumer in one process
-    Serve(roles::Serve),
+    Serve(serve::Serve),
     /// Run the HTTP API alone
-    Api(roles::ApiAlone),
+    Api(serve::ApiAlone),
     /// Run one storage's Kafka consumer
     #[command(visible_alias = "rust-consumer")]
-    Consumer(roles::Consumer),
+    Consumer(consumer::Consumer),
     /// Apply one storage's replacements
     Replacer(replacer::Replacer),
     /// Run the subscriptions of some entities
@@ -87,23 +88,23 @@ enum Command {
     /// Bring ClickHouse to the schema of the definitions
     Migrate(migrate::Migrate),
     /// Create the missing topics, and migrate. Tables that are there are adopted as they are
-    Bootstrap(migrate::Bootstrap),
+    Bootstrap(bootstrap::Bootstrap),
     /// Run the embedded ClickHouse alone, for the login in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD
     Clickhouse(dev::ClickHouseAlone),
     /// Run a query on a server, and print its rows as a table, JSON lines or CSV
-    Query(query::Query),
+    Query(client::Query),
     /// Show how a query would be answered: each rule that changes it, its storage, and its SQL
     Explain(explain::Explain),
     /// Load files of JSON lines or CSV into a storage of a running server
-    Ingest(load::Load),
+    Ingest(client::Load),
     /// List, show, replay and purge the messages that were set aside as invalid
     DeadLetters(dead_letters::DeadLetters),
     /// Move subscriptions and replacement flags from Snuba's Redis, or back
-    Redis(handover::Handover),
+    Redis(snuba_redis::SnubaRedis),
     /// Send a file of queries to two servers, and report where their answers differ
-    Compare(compare::Compare),
+    Compare(client::Compare),
     /// Fail unless a running process is healthy
-    Health(health::Health),
+    Health(client::Health),
     /// Print a token, signed with NITROX_TOKEN_SECRET
     Token(token::Token),
     /// Write a dataset from a sample of its messages, and a crate around it unless this folder is one
@@ -194,7 +195,7 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
         Command::Explain(explain) => explain.run(datasets),
         Command::Ingest(load) => load.run().await,
         Command::DeadLetters(letters) => letters.run(datasets).await,
-        Command::Redis(handover) => handover.run(datasets).await,
+        Command::Redis(redis) => redis.run(datasets).await,
         Command::Compare(compare) => compare.run().await,
         Command::Health(health) => health.run().await,
         Command::Token(token) => token.run(datasets),
@@ -208,17 +209,11 @@ async fn execute(datasets: &'static Datasets, command: Command) -> Result<()> {
     }
 }
 
-/// Writes to standard output. A reader that has seen enough, as `head` may have, is no failure.
-pub(crate) fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
 /// Takes Python's names too, as Snuba's `LOG_LEVEL` does.
 fn log_level(name: &str) -> Result<LevelFilter> {
     Ok(match name.to_ascii_lowercase().as_str() {
+        // A variable that is set to nothing would otherwise hide the warnings.
+        "" => LevelFilter::INFO,
         "warning" => LevelFilter::WARN,
         "critical" => LevelFilter::ERROR,
         name => name.parse()?,

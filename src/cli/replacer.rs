@@ -3,7 +3,7 @@
 use anyhow::{Error, Result, ensure};
 use clap::Args;
 
-use super::roles::Roles;
+use super::roles::{Monitoring, Roles};
 use crate::clickhouse::Connection;
 use crate::ingest::kafka::{self, Subscription};
 use crate::{Datasets, Writer, config, replacements};
@@ -20,9 +20,8 @@ pub(super) struct Replacer {
     /// The topic, if not that of the storage's definition
     #[arg(long)]
     replacements_topic: Option<String>,
-    /// An address at which to serve /metrics, /health and /ready
-    #[arg(long, value_name = "HOST:PORT")]
-    bind: Option<String>,
+    #[command(flatten)]
+    monitoring: Monitoring,
     #[command(flatten)]
     replacements: replacements::Options,
     #[command(flatten)]
@@ -36,7 +35,7 @@ impl Replacer {
         let writer = datasets.writer(&self.storage).map_err(Error::msg)?;
         ensure!(writer.replacer.is_some(), "`{}` has no `replacements`", self.storage);
         let mut roles = Roles::new(datasets, &self.connection)?;
-        roles.monitor(self.bind.as_deref()).await?;
+        roles.monitor(&self.monitoring).await?;
         roles.replace(&[writer], self.replacements);
         if let Some(mut subscription) = subscription(writer, self.replacements_topic) {
             subscription.group = self.consumer_group.unwrap_or(subscription.group);

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use clap::Args;
 
-use super::roles::Roles;
+use super::roles::{Monitoring, Roles};
 use crate::Datasets;
 use crate::clickhouse::Connection;
 use crate::ingest::kafka::{self, Subscription};
@@ -29,9 +29,8 @@ pub(super) struct Scheduler {
     /// Accepted as Snuba's: a change takes effect within seconds
     #[arg(long, hide = true)]
     schedule_ttl: Option<u32>,
-    /// An address at which to serve /metrics, /health and /ready
-    #[arg(long, value_name = "HOST:PORT")]
-    bind: Option<String>,
+    #[command(flatten)]
+    monitoring: Monitoring,
     #[command(flatten)]
     subscriptions: subscriptions::Options,
     #[command(flatten)]
@@ -55,7 +54,7 @@ impl Scheduler {
             targets.push((target, streams));
         }
         let mut roles = Roles::new(datasets, &self.connection)?;
-        roles.monitor(self.bind.as_deref()).await?;
+        roles.monitor(&self.monitoring).await?;
         roles.schedule(targets, &self.subscriptions);
         roles.keep_health_file(&self.kafka);
         roles.finish().await

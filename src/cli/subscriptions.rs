@@ -1,25 +1,25 @@
 //! `nitrox subscriptions`
 
-use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use crate::Datasets;
 use crate::access::Caller;
-use crate::clickhouse::embedded::Reach;
+use crate::clickhouse::embedded::ServerChoice;
 use crate::clusters::Clusters;
 use crate::subscriptions::status::{self, Status};
 use crate::subscriptions::store::Store;
 use crate::subscriptions::transfer;
+use crate::terminal::{print, printable};
+use crate::{Datasets, files};
 
 #[derive(Args)]
 pub(super) struct Subscriptions {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    reach: Reach,
+    server: ServerChoice,
 }
 
 #[derive(Subcommand)]
@@ -30,14 +30,15 @@ enum Action {
     Export,
     /// Add those in the lines of an export. Ids that exist are left alone
     Import {
-        /// Without it, standard input is read
-        file: Option<PathBuf>,
+        /// The export, or - for standard input
+        #[arg(default_value = "-")]
+        file: PathBuf,
     },
 }
 
 impl Subscriptions {
     pub(super) async fn run(self, datasets: &'static Datasets) -> Result<()> {
-        let clusters = Clusters::new(&self.reach.connection()?)?;
+        let clusters = Clusters::new(&self.server.connection()?)?;
         let store = Store(clusters.home());
         let text = match self.action.unwrap_or(Action::List) {
             Action::List => match status::list(datasets, store, Caller::Trusted).await? {
@@ -46,15 +47,12 @@ impl Subscriptions {
             },
             Action::Export => transfer::export(store).await?,
             Action::Import { file } => {
-                let read = |file: PathBuf| {
-                    std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))
-                };
-                let text = file.map_or_else(|| Ok(io::read_to_string(io::stdin())?), read)?;
+                let text = files::read_text(&file)?;
                 let (added, known) = transfer::import(datasets, &clusters, &text).await?;
                 format!("imported {added}; {known} existed already\n")
             }
         };
-        super::print(&text)
+        print(text)
     }
 }
 
@@ -70,6 +68,6 @@ fn describe(status: &Status) -> String {
         ("skipped", Some(status.skipped_as_stale).filter(|count| *count > 0).map(|count| format!("{count} as stale"))),
         ("not running", status.problem.clone()),
     ];
-    let lines = lines.into_iter().filter_map(|(name, value)| Some(format!("  {name:<12} {}\n", value?)));
+    let lines = lines.into_iter().filter_map(|(name, value)| Some(format!("  {name:<12} {}\n", printable(value?))));
     format!("{} on {}\n{}", status.id, status.entity, lines.collect::<String>())
 }

@@ -7,6 +7,7 @@ use nitrox_language::Arena;
 use nitrox_planner::{Reach, Tenants};
 
 use crate::access::{self, EVERY, Grant, SECRET, Scope};
+use crate::terminal::print;
 use crate::{Datasets, runtime};
 
 #[derive(Args)]
@@ -47,8 +48,7 @@ impl Token {
         }
         let now = runtime::now();
         let grant = Grant { scopes: self.scope, reach, starts: now, expires: now + self.expires };
-        println!("{}", tokens.sign(&grant));
-        Ok(())
+        print(tokens.sign(&grant) + "\n")
     }
 }
 

@@ -1,14 +1,15 @@
 //! The commands that look after tables: `cleanup`, `optimize` and `tables`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
+use nitrox_language::{Error, did_you_mean};
 
 use crate::clickhouse::ClickHouse;
-use crate::clickhouse::embedded::Reach;
+use crate::clickhouse::embedded::ServerChoice;
 use crate::clusters::Clusters;
 use crate::retention::{self, Kept};
-use crate::{Datasets, runtime};
+use crate::{Datasets, runtime, terminal};
 
 #[derive(Args)]
 pub(super) struct Tables {
@@ -19,25 +20,26 @@ pub(super) struct Tables {
     #[arg(long, hide = true)]
     clickhouse_port: Option<u16>,
     #[command(flatten)]
-    reach: Reach,
+    server: ServerChoice,
 }
 
 impl Tables {
     fn open(&self, datasets: &Datasets) -> Result<(Clusters, Vec<Kept>)> {
         let mut tables = Kept::all(datasets);
         if let Some(name) = &self.storage {
-            let hint = nitrox_language::did_you_mean(name, tables.iter().map(|kept| kept.name));
+            let hint = did_you_mean(name, tables.iter().map(|kept| kept.name));
             tables.retain(|kept| kept.name == name);
-            let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
-            anyhow::ensure!(!tables.is_empty(), "no storage called '{name}' has rows of its own{hint}");
+            ensure!(
+                !tables.is_empty(),
+                Error::new(format!("no storage called '{name}' has rows of its own")).hint(hint)
+            );
         }
-        Ok((Clusters::new(&self.reach.connection()?)?, tables))
+        Ok((Clusters::new(&self.server.connection()?)?, tables))
     }
 
     pub(super) async fn report(self, datasets: &Datasets) -> Result<()> {
         let (clusters, tables) = self.open(datasets)?;
-        print!("{}", retention::report(&clusters, &tables).await?);
-        Ok(())
+        terminal::print(retention::report(&clusters, &tables).await?)
     }
 }
 
@@ -103,12 +105,12 @@ where
             count += work(node, kept).await.with_context(|| format!("in `{}` at {}", kept.table.name, node.name()))?;
         }
         if count > 0 {
-            println!("{}: {count} {counted}", kept.table.name);
+            terminal::report(format!("{}: {count} {counted}", kept.table.name));
         }
         total += count;
     }
     if total == 0 {
-        println!("nothing to do");
+        terminal::report("nothing to do");
     }
     Ok(())
 }

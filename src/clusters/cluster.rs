@@ -7,8 +7,8 @@ use bytes::Bytes;
 use nitrox_planner::catalog::Table;
 use nitrox_planner::sql::Printer;
 
+use super::failover::Choice;
 use super::layout;
-use super::reader::Choice;
 use crate::clickhouse::{ClickHouse, Connection, Error};
 use crate::config;
 

@@ -6,6 +6,7 @@
 mod agreement;
 mod check;
 mod cluster;
+mod failover;
 mod health;
 mod layout;
 mod reader;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
-use nitrox_language::did_you_mean;
+use anyhow::{Result, bail, ensure};
+use nitrox_language::{Error, did_you_mean};
 
 use crate::Datasets;
 
@@ -13,7 +13,7 @@ pub(crate) fn topic(name: &str) -> &str {
 }
 
 /// Every topic that the definitions name, before it is mapped.
-pub(crate) fn defined_topics(datasets: &Datasets) -> BTreeSet<&'static str> {
+fn defined_topics(datasets: &Datasets) -> BTreeSet<&'static str> {
     let of_streams = datasets.writers.iter().flat_map(|writer| {
         let replacements = writer.replacer.as_ref().and_then(|replacer| replacer.topic);
         writer.topics.iter().copied().chain(writer.commit_log).chain(writer.dead_letter_topic).chain(replacements)
@@ -31,8 +31,10 @@ pub(crate) fn is_topic(name: &str) -> bool {
 pub(crate) fn check_topics(datasets: &Datasets) -> Result<()> {
     let defined = defined_topics(datasets);
     for (name, mapped) in &super::get().topics {
-        let hint = || did_you_mean(name, defined.iter().copied()).map(|hint| format!("; {hint}")).unwrap_or_default();
-        ensure!(defined.contains(name.as_str()), "the config's `topics`: no definition names `{name}`{}", hint());
+        if !defined.contains(name.as_str()) {
+            let hint = did_you_mean(name, defined.iter().copied());
+            bail!(Error::new(format!("the config's `topics`: no definition names `{name}`")).hint(hint));
+        }
         ensure!(
             is_topic(mapped),
             "the config's `topics`: `{name}` must map to up to 249 letters, digits, `.`, `_` and `-`"

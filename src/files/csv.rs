@@ -8,7 +8,7 @@ use nitrox_decode::Field;
 use super::cells::Spelling;
 use super::header::{self, Keys, Names, Part};
 use super::rows::Rows;
-use super::{Options, Place, Record, Text};
+use super::{Options, Place, Record, Text, without_bom};
 use crate::ingest::lines::MAX_LINE_BYTES;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -91,7 +91,7 @@ impl Table {
     /// Spreadsheets save rows of empty cells, and files that were joined have the header again.
     fn is_filler(&self, cells: &[&str]) -> bool {
         cells.iter().all(|cell| cell.trim().is_empty())
-            || cells.len() > 1 && cells.iter().map(|cell| cell.trim_start_matches('\u{feff}').trim()).eq(&self.headers)
+            || cells.len() > 1 && cells.iter().map(|cell| without_bom(cell).trim()).eq(&self.headers)
     }
 
     fn write(&self, cells: &[&str], out: &mut Vec<u8>) -> Result<(), String> {

@@ -20,7 +20,7 @@ use nitrox_decode::Field;
 
 pub(crate) use self::cells::means_nothing;
 use self::cells::{DateOrder, DecimalMark};
-pub(crate) use self::text::open;
+pub(crate) use self::text::{name, numbered_lines, open, read_text, without_bom, without_bom_bytes};
 
 /// How much of a file's start its form is told from.
 const HEAD_BYTES: u64 = 256 << 10;

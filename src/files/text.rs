@@ -8,6 +8,33 @@ use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+const BOM: &str = "\u{feff}";
+
+/// Without the byte order mark that some editors put first.
+pub(crate) fn without_bom(text: &str) -> &str {
+    text.trim_start_matches(BOM)
+}
+
+pub(crate) fn without_bom_bytes(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BOM.as_bytes()).unwrap_or(bytes)
+}
+
+/// Those that are not blank, trimmed, each with its number. Files that were joined have a byte order mark inside.
+pub(crate) fn numbered_lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    text.lines().map(|line| without_bom(line).trim()).zip(1..).filter(|(line, _)| !line.is_empty())
+}
+
+/// A whole file, as [`open`] finds it and [`decode`] reads it.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let text = decode(open(path)?, None).and_then(|text| Ok(io::read_to_string(text)?));
+    text.with_context(|| format!("cannot read {}", name(path)))
+}
+
+/// For people.
+pub(crate) fn name(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
 /// `-` is standard input.
 pub(crate) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if path == "-" {

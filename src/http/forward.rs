@@ -11,10 +11,11 @@ use warp::http::header::{HeaderMap, HeaderName};
 use warp::http::{Method, StatusCode};
 use warp::reply::Response;
 
+use super::ApiError;
 use super::endpoint::{self, Endpoint};
 use super::test_routes::TestRoute;
-use super::{ApiError, Remote};
 use crate::admission;
+use crate::client::Remote;
 use crate::metrics::Counter;
 
 static FORWARDED: Counter = Counter::new("nitrox_forwarded_requests_total", "Requests that were passed on to Snuba.");

@@ -29,8 +29,7 @@ pub(crate) async fn load(datasets: &Datasets, clusters: &Clusters, folder: &Path
         return Ok(());
     }
     for writer in datasets.writers {
-        let templates: Vec<_> =
-            writer.demo.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim().is_empty()).collect();
+        let templates: Vec<_> = crate::files::numbered_lines(writer.demo).map(|(line, _)| line).collect();
         let (mut batch, mut random) = (Batch::new(writer, now), Rng::new());
         for time in (covered.max(now - DAY)..now).step_by(SECONDS_BETWEEN_MESSAGES).filter(|_| !templates.is_empty()) {
             // The lesser of two draws makes earlier templates the more common.

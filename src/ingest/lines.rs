@@ -189,7 +189,7 @@ impl Body {
 
 /// The message on a line. Files that were joined together have a byte order mark at the start of each.
 pub(crate) fn payload(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end()
+    crate::files::without_bom_bytes(line).trim_ascii_end()
 }
 
 /// What to do about an invalid first line that shows the whole body to be in another form.

@@ -5,6 +5,7 @@
 //! any statement the same comparison gives the steps that remain.
 
 mod compare;
+mod deduplication;
 mod fill;
 mod live;
 mod mark;
@@ -15,7 +16,6 @@ mod session;
 mod shape;
 mod step;
 mod syntax;
-mod window;
 
 use anyhow::{Context, Error, Result, ensure};
 use nitrox_planner::catalog::{Catalog, Storage, Table};

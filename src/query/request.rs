@@ -71,8 +71,7 @@ pub(super) struct Request {
 impl Request {
     pub(super) fn parse(datasets: &Datasets, route: &Route, bytes: &[u8]) -> Result<Self, ApiError> {
         let not_json = |error| ApiError::new(StatusCode::BAD_REQUEST, "json", format!("the body is not JSON: {error}"));
-        let body: Value =
-            serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).map_err(not_json)?;
+        let body: Value = serde_json::from_slice(crate::files::without_bom_bytes(bytes)).map_err(not_json)?;
         let fields = body.as_object().ok_or_else(|| misfit(None, "object", "the body must be an object".to_owned()))?;
         let dataset = dataset(datasets, route.dataset(&body))?;
         route.caller.reach().check_dataset(dataset.name).map_err(|error| super::invalid("", &error))?;

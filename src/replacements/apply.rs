@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::flag::{Flag, Stage, partition_key};
 use super::journal::Journal;
 use super::rewrite::{self, Rewrite};
-use super::{Replacer, fence, lease};
+use super::{Replacer, lease, once};
 use crate::clickhouse::{ClickHouse, Error};
 use crate::clusters::Shard;
 use crate::metrics::Counter;
@@ -69,8 +69,8 @@ async fn apply(
     for (number, shard) in shards.iter().enumerate() {
         let (Some(Rewrite { insert, unmerged }), node) = (&rewrite, shard.writer()) else { break };
         shard.catch_up(node, storage.table.name).await?;
-        run_alone(node, storage, &fence::guard(journal, node, insert.clone(), &flag.id)).await?;
-        fence::close(journal, node, &flag.id).await?;
+        run_alone(node, storage, &once::guard(journal, node, insert.clone(), &flag.id)).await?;
+        once::close(journal, node, &flag.id).await?;
         note_unmerged(flag, number, node, unmerged).await?;
     }
     flag.stage = Stage::Applied;

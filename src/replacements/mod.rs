@@ -6,11 +6,11 @@
 //! old versions away (`settle`). All of this is kept in ClickHouse, so any step can be cut short.
 
 mod apply;
-mod fence;
 mod flag;
 mod journal;
 mod lease;
 mod ledger;
+mod once;
 mod rewrite;
 mod settle;
 
@@ -20,11 +20,11 @@ use std::time::Duration;
 use nitrox_decode::{Context, Replacement};
 use nitrox_planner::catalog::{Replaceable, Storage};
 
-pub(crate) use self::fence::APPLIED;
 use self::journal::Journal;
 pub(crate) use self::journal::{FLAGS, JOURNAL_COLUMNS};
 pub(crate) use self::lease::{Lease, Snapshot, outlast};
 pub(crate) use self::ledger::Ledger;
+pub(crate) use self::once::APPLIED;
 use crate::chore;
 use crate::clusters::Clusters;
 use crate::runtime::Stop;

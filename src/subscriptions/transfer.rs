@@ -13,7 +13,7 @@ use super::evaluator::Trials;
 use super::store::{Record, Store};
 use super::{Definition, Target};
 use crate::clusters::Clusters;
-use crate::{Datasets, runtime};
+use crate::{Datasets, files, runtime};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,8 +41,7 @@ pub(crate) async fn import(datasets: &Datasets, clusters: &Clusters, text: &str)
     let (store, mut trials) = (Store(clusters.home()), Trials::new(datasets.catalog, clusters));
     let mut known: HashSet<_> = store.list(None).await?.into_iter().map(|(record, _)| record.id).collect();
     let (mut records, mut existed) = (Vec::new(), 0);
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
-    for (line, number) in lines {
+    for (line, number) in files::numbered_lines(text) {
         let record = read(datasets, line).with_context(|| format!("line {number}"))?;
         if !known.insert(record.id.clone()) {
             existed += 1;

@@ -14,8 +14,8 @@ use self::bench::Bench;
 use self::script::Step;
 use super::project::Project;
 use crate::Datasets;
-use crate::cli::print;
 use crate::runtime::Stop;
+use crate::terminal::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Test {
@@ -64,9 +64,9 @@ impl Test {
             let report = self.run_file(bench, file).await;
             let (verdict, details) = report.unwrap_or_else(|error| (FAILED, format!("  {error:#}\n")));
             failed += usize::from(verdict == FAILED);
-            print(&format!("{verdict:<8}{}\n{details}", file.display()))?;
+            print(format!("{verdict:<8}{}\n{details}", file.display()))?;
         }
-        print(&format!("{} passed, {failed} failed\n", files.len() - failed))?;
+        print(format!("{} passed, {failed} failed\n", files.len() - failed))?;
         ensure!(failed == 0, "some tests failed; where the new result is right, `test --update` keeps it");
         Ok(())
     }

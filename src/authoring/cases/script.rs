@@ -35,7 +35,7 @@ pub(super) struct Step<'t> {
 
 pub(super) fn parse(text: &str) -> Result<Vec<Step<'_>>> {
     let (mut steps, mut is_open) = (Vec::<Step<'_>>::new(), false);
-    for (index, line) in text.trim_start_matches('\u{feff}').lines().map(str::trim).enumerate() {
+    for (index, line) in crate::files::without_bom(text).lines().map(str::trim).enumerate() {
         match steps.last_mut().filter(|_| is_open) {
             _ if line.is_empty() => is_open = false,
             _ if line.starts_with('#') => {}

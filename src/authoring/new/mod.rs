@@ -22,8 +22,8 @@ use self::origin::Origin;
 use self::sample::Sample;
 use super::project::Project;
 use super::schemas;
-use crate::cli::print;
 use crate::files;
+use crate::terminal::print;
 
 #[derive(clap::Args)]
 pub(crate) struct New {
@@ -89,7 +89,7 @@ impl New {
         let from = fs::canonicalize(&self.from).ok().filter(|_| project.is_none()).unwrap_or(self.from);
         let remarks: String = dataset.remarks.iter().map(|remark| format!("  {remark}\n")).collect();
         let enter = if project.is_none() { format!("  cd {name}\n") } else { String::new() };
-        print(&format!(
+        print(format!(
             "Wrote {}/: {} columns from {} messages.
 {remarks}
 Next:

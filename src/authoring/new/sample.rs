@@ -59,7 +59,7 @@ impl Sample {
 
     fn add(&mut self, arena: &Arena, spellings: &[Spelling], message: &[u8]) -> Result<(), Invalid> {
         // Files that were joined together have a byte order mark at the start of each.
-        let message = message.strip_prefix("\u{feff}".as_bytes()).unwrap_or(message).trim_ascii();
+        let message = crate::files::without_bom_bytes(message).trim_ascii();
         let cx = Context::new(arena, Origin::default(), 0);
         self.root.add(&cx, spellings, parse(&cx, message)?, 0);
         self.count += 1;

@@ -22,7 +22,7 @@ pub(crate) fn share_login(folder: &Path, made_up: Option<&Login>) -> Result<()> 
 
 /// The configured server, or an embedded one.
 #[derive(clap::Args)]
-pub(crate) struct Reach {
+pub(crate) struct ServerChoice {
     /// Use the embedded ClickHouse that is running on this folder, such as `dev`'s .nitrox
     #[arg(long, global = true)]
     data_dir: Option<PathBuf>,
@@ -30,7 +30,7 @@ pub(crate) struct Reach {
     connection: Connection,
 }
 
-impl Reach {
+impl ServerChoice {
     pub(crate) fn connection(&self) -> Result<Connection> {
         let embedded = |folder| running_on(folder, &self.connection.login);
         self.data_dir.as_deref().map_or_else(|| Ok(self.connection.clone()), embedded)

@@ -19,7 +19,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use tokio::time::sleep;
 use tracing::warn;
 
-pub(crate) use self::access::{Reach, running_on, share_login};
+pub(crate) use self::access::{ServerChoice, running_on, share_login};
 pub(crate) use self::child::{COMMAND, run_child};
 use super::{Connection, Login};
 use crate::runtime;

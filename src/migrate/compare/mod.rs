@@ -17,7 +17,7 @@ use super::mark::{self, Mark};
 use super::shape::Shape;
 use super::step::{Action, Step};
 use super::syntax::Reader;
-use super::{Node, Wanted, pause, window};
+use super::{Node, Wanted, deduplication, pause};
 
 /// A wanted table, beside what the server has under its name.
 struct Pair<'a, 'l> {
@@ -83,8 +83,10 @@ pub(super) fn undoing<'a>(node: &Node<'a>, live: &Live<'_>) -> Vec<Step<'a>> {
     for wanted in node.tables.iter().filter(|wanted| wanted.storage.is_some()) {
         let (name, Some(found)) = (wanted.table.name, live.table(wanted.table.name)) else { continue };
         let have = Shape::read(live.reader(&arena), &found.statement);
-        if window::size(&wanted.table, &have).is_some_and(|size| have.setting(window::SETTING) == Some(size)) {
-            let sql = Alter(name).setting(window::SETTING, None);
+        if deduplication::size(&wanted.table, &have)
+            .is_some_and(|size| have.setting(deduplication::SETTING) == Some(size))
+        {
+            let sql = Alter(name).setting(deduplication::SETTING, None);
             steps.push(Step::sql(format!("remove the deduplication window of {name}"), sql));
         }
         if pause::is_paused(&have) {
@@ -118,7 +120,7 @@ impl<'a: 'l, 'l> Pair<'a, 'l> {
 
     /// The statement that creates it, with all that Nitrox adds to the definition.
     fn statement(&self, is_paused: bool) -> String {
-        let window = window::size(&self.table, &self.want).map(|size| (window::SETTING, size));
+        let window = deduplication::size(&self.table, &self.want).map(|size| (deduplication::SETTING, size));
         let added: Vec<(&str, Expr<'_>)> = window.into_iter().chain(is_paused.then(pause::setting)).collect();
         let own = self.table.settings.iter().filter(|(name, _)| added.iter().all(|(other, _)| other != name));
         let settings: Vec<_> = own.chain(&added).copied().collect();

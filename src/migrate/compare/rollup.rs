@@ -12,7 +12,7 @@ use crate::migrate::fill::{Fill, STAGING};
 use crate::migrate::live::{Found, Live};
 use crate::migrate::mark::{self, Mark};
 use crate::migrate::step::{Action, Step};
-use crate::migrate::{Node, pause, window};
+use crate::migrate::{Node, deduplication, pause};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Need {
@@ -143,7 +143,8 @@ pub(super) fn start<'a>(arena: &Arena, node: &Node<'a>, pair: &Pair<'a, '_>) -> 
         let arguments: Vec<_> = shape.engine_arguments.iter().filter_map(|argument| argument.tree).collect();
         let mut settings: Vec<(&str, Expr<'_>)> = Vec::new();
         for (name, value) in pair.want.settings.iter().chain(&shape.settings) {
-            let is_new = ![window::SETTING, pause::SETTING].contains(name) && settings.iter().all(|set| set.0 != *name);
+            let is_new =
+                ![deduplication::SETTING, pause::SETTING].contains(name) && settings.iter().all(|set| set.0 != *name);
             settings.extend(value.tree.filter(|_| is_new).map(|value| (*name, value)));
         }
         let create_staging =

@@ -10,7 +10,7 @@ use crate::migrate::live::Live;
 use crate::migrate::shape::{Index, Shape};
 use crate::migrate::step::Step;
 use crate::migrate::syntax::Term;
-use crate::migrate::{pause, window};
+use crate::migrate::{deduplication, pause};
 
 pub(super) const NEW_TABLE: &str =
     "give the storage another `table.name`, migrate, and copy the rows with INSERT ... SELECT";
@@ -164,15 +164,15 @@ impl<'a: 'l, 'l> Changes<'_, 'a, 'l> {
 
     fn settings(&mut self) {
         let (have, pair, name) = (self.have, self.pair, self.name);
-        let has_window = have.setting(window::SETTING).is_some_and(|size| size != Expr::int(0));
-        let window = window::size(&pair.table, have).filter(|size| !has_window && *size != Expr::int(0));
+        let has_window = have.setting(deduplication::SETTING).is_some_and(|size| size != Expr::int(0));
+        let window = deduplication::size(&pair.table, have).filter(|size| !has_window && *size != Expr::int(0));
         if window.is_some() {
-            let sql = Alter(name).setting(window::SETTING, window);
+            let sql = Alter(name).setting(deduplication::SETTING, window);
             self.steps.push(Step::sql(format!("give {name} a deduplication window"), sql));
         }
         for (setting, value) in &pair.want.settings {
-            let is_in_hand =
-                *setting == window::SETTING && window.is_some() || *setting == pause::SETTING && pause::is_paused(have);
+            let is_in_hand = *setting == deduplication::SETTING && window.is_some()
+                || *setting == pause::SETTING && pause::is_paused(have);
             let old = have.settings.iter().find(|(found, _)| found == setting).map(|(_, old)| old);
             if old == Some(value) || is_in_hand {
                 continue;

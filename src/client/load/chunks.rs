@@ -12,7 +12,6 @@ use nitrox_decode::Field;
 use tokio::sync::mpsc;
 
 use super::position::Position;
-use super::summary::name;
 use crate::files::{self, Place, Record, Records};
 
 /// Bounds what is kept of each record, where they are tiny.
@@ -63,7 +62,7 @@ impl Plan {
         thread::spawn(move || {
             let (count, mut start) = (Arc::default(), self.start);
             for path in &self.files[start.file..] {
-                if let Err(error) = self.read_file(start, &count, &sender).with_context(|| name(path)) {
+                if let Err(error) = self.read_file(start, &count, &sender).with_context(|| files::name(path)) {
                     return drop(sender.blocking_send(Err(error)));
                 }
                 start = Position { file: start.file + 1, records: 0 };

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use bytes::Bytes;
-use hyper::header::{AUTHORIZATION, HeaderValue};
+use hyper::header::{HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Response, StatusCode};
 use nitrox_decode::Field;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::chunks::Chunk;
-use crate::http::Remote;
+use crate::client::{Remote, ServerOptions};
 use crate::ingest::Receipt;
 use crate::runtime::Stop;
 
@@ -30,15 +30,11 @@ pub(super) struct Failure {
 }
 
 impl Server {
-    pub(super) fn new(url: &str, storage: &str, token: Option<&str>) -> Result<Self> {
-        let mut headers = HeaderMap::new();
-        if let Some(token) = token.map(str::trim).filter(|token| !token.is_empty()) {
-            let value = HeaderValue::try_from(format!("Bearer {token}"));
-            headers.insert(AUTHORIZATION, value.context("the token has a character that no token has")?);
-        }
+    pub(super) fn new(options: &ServerOptions, storage: &str) -> Result<Self> {
+        let (remote, headers) = options.open()?;
         let is_name = !storage.is_empty() && storage.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         ensure!(is_name, "`{storage}` is no storage's name: write `nitrox ingest STORAGE FILE...`");
-        Ok(Self { remote: Remote::new(url)?, path: format!("/ingest/{storage}"), headers })
+        Ok(Self { remote, path: format!("/ingest/{storage}"), headers })
     }
 
     /// This also shows that the server is there, has the storage, and takes the token.
@@ -62,9 +58,7 @@ impl Server {
             return Ok(Receipt::default());
         }
         let (path, mut headers) = (format!("{}?invalid=report", self.path), self.headers.clone());
-        headers.extend(
-            HeaderValue::try_from(key).map(|key| (hyper::header::HeaderName::from_static("idempotency-key"), key)),
-        );
+        headers.extend(HeaderValue::try_from(key).map(|key| (HeaderName::from_static("idempotency-key"), key)));
         let (mut pauses, mut may_be_stored) = (PAUSES.into_iter(), false);
         loop {
             let cause = match self.remote.send(Method::POST, &path, headers.clone(), chunk.body.clone()).await {

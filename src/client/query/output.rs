@@ -8,6 +8,8 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use unicode_width::UnicodeWidthStr;
 
+use crate::terminal::printable;
+
 /// What makes a spreadsheet read a cell as a formula, in narrow and wide forms.
 const FORMULA_SIGNS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 /// A spreadsheet that expects another separator than the comma starts a cell after these, even between quotes.
@@ -46,7 +48,7 @@ impl<'a> Answer<'a> {
         let show = |cell: &Cell<'_>| match cell {
             Cell::Null => "NULL".to_owned(),
             Cell::Number(digits) => (*digits).to_owned(),
-            Cell::Text(text) => printable(text),
+            Cell::Text(text) => printable(text.as_bytes()),
         };
         let mut lines = vec![self.names().map(|name| show(&name)).collect::<Vec<_>>()];
         lines.extend(rows.iter().map(|row| row.iter().map(show).collect()));
@@ -107,12 +109,6 @@ impl Column {
     fn of<'a>(&self, row: &Row<'a>) -> &'a str {
         row.get(&self.name).map_or("null", |value| value.get())
     }
-}
-
-/// `text` with escapes for what would steer a terminal.
-pub(super) fn printable(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 fn without_formulas(text: &str) -> String {

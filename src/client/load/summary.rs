@@ -1,7 +1,7 @@
 //! What a load has stored and rejected, and how that is told.
 
 use std::fs::File;
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -9,8 +9,9 @@ use indicatif::HumanCount;
 
 use super::chunks::Chunk;
 use super::position::{Position, Run};
-use crate::files::Place;
+use crate::files::{Place, name};
 use crate::ingest::{Counts, Receipt, Rejects};
+use crate::terminal::{printable, report};
 
 /// How many lines are named for each reason.
 const MOST_PLACES: usize = 10;
@@ -24,10 +25,6 @@ pub(super) struct Summary<'a> {
     /// Of each file.
     rejects: Vec<Rejects<Place>>,
     kept: Option<(&'a Path, File)>,
-}
-
-pub(super) fn name(path: &Path) -> String {
-    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
 }
 
 fn counted(count: usize, noun: &str) -> String {
@@ -83,7 +80,7 @@ impl<'a> Summary<'a> {
         for (path, rejects) in self.files.iter().zip(&self.rejects) {
             for group in rejects.groups() {
                 let Some((first, others)) = group.lines.split_first() else { continue };
-                eprintln!("{}:{first}: {}", name(path), group.reason.replace(char::is_control, " "));
+                eprintln!("{}:{first}: {}", name(path), printable(&group.reason));
                 if !others.is_empty() {
                     let places: Vec<_> = others.iter().map(Place::to_string).collect();
                     let more = if group.count > group.lines.len() { ", ..." } else { "" };
@@ -95,8 +92,7 @@ impl<'a> Summary<'a> {
         let others = [(replacements, "replacement"), (skipped, "skipped message"), (self.rejected(), "reject")];
         let others =
             others.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| format!(", {}", counted(*count, noun)));
-        // What became of the load is worth more than an error about a closed pipe.
-        _ = writeln!(stdout(), "{} stored in {storage}{}", counted(rows, "row"), others.collect::<String>());
+        report(format!("{} stored in {storage}{}", counted(rows, "row"), others.collect::<String>()));
     }
 
     /// For a load that has read all of its files.

@@ -7,12 +7,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hyper::{HeaderMap, Method};
 
-use crate::http::Remote;
+use super::{DEFAULT_URL, Remote};
+use crate::terminal::print;
 
 #[derive(Args)]
-pub(super) struct Health {
+pub(crate) struct Health {
     /// The server to ask
-    #[arg(long, default_value = "http://127.0.0.1:1218")]
+    #[arg(long, default_value = DEFAULT_URL)]
     url: String,
     /// Ask /ready, which also fails while ClickHouse, Kafka or a consumer is down
     #[arg(long)]
@@ -23,7 +24,7 @@ pub(super) struct Health {
 }
 
 impl Health {
-    pub(super) async fn run(self) -> Result<()> {
+    pub(crate) async fn run(self) -> Result<()> {
         if let Some(file) = self.health_check_file {
             return fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()));
         }
@@ -31,7 +32,6 @@ impl Health {
         let answer = server.send(Method::GET, path, HeaderMap::new(), Default::default()).await?;
         let (status, body) = (answer.status(), String::from_utf8_lossy(answer.body()));
         ensure!(status.is_success(), "{server}{path} answers {status}: {body}");
-        println!("{body}");
-        Ok(())
+        print(format!("{body}\n"))
     }
 }

@@ -19,6 +19,7 @@ use self::chunks::Plan;
 use self::position::Run;
 use self::server::{Failure, Server};
 use self::summary::Summary;
+use super::ServerOptions;
 use crate::files;
 use crate::runtime::Stop;
 
@@ -35,12 +36,8 @@ pub(crate) struct Load {
     /// JSON lines, a JSON list or CSV, plain or in gzip or zstd. Standard input if it is - or there is none
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The server: `dev`, or `api` or `serve` with --http-ingest
-    #[arg(long, env = "NITROX_URL", default_value = "http://127.0.0.1:1218", hide_env_values = true)]
-    url: String,
-    /// A token with the scope `ingest`, if the server needs one
-    #[arg(long, env = "NITROX_TOKEN", hide_env_values = true)]
-    token: Option<String>,
+    #[command(flatten)]
+    server: ServerOptions,
     /// Add the rejected messages to this file, to be put right and loaded
     #[arg(long, value_name = "FILE")]
     rejects: Option<PathBuf>,
@@ -62,7 +59,7 @@ impl Load {
         }
         let (run, start) = Run::new(&self.storage, &self.files, self.post_size, self.resume.as_deref())?;
         let bar = progress_bar(&self.files[start.file..])?;
-        let server = Server::new(&self.url, &self.storage, self.token.as_deref())?;
+        let server = Server::new(&self.server, &self.storage)?;
         let fields = server.fields().await?;
         let mut summary = Summary::new(&self.files, start, self.rejects.as_deref())?;
         let stop = Stop::on_signal()?;
@@ -90,7 +87,7 @@ impl Load {
             if chunk.ends_file() && !self.files[chunk.start.file].is_file() && !stop.sleep(SIGNAL_LAG).await {
                 break (interrupted(), None);
             }
-            let name = summary::name(&self.files[chunk.start.file]);
+            let name = files::name(&self.files[chunk.start.file]);
             chunk.notes.iter().for_each(|note| bar.suspend(|| eprintln!("{name}: {note}")));
             let give_up = async {
                 stop.requested().await;

@@ -3,18 +3,20 @@
 mod output;
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use clap::error::ErrorKind;
 use clap::{Args, ValueEnum};
-use hyper::header::AUTHORIZATION;
-use hyper::{HeaderMap, Method};
+use hyper::Method;
 use nitrox_planner::DEFAULT_LIMIT;
 use serde_json::{Map, Value, json};
 
-use self::output::{Answer, printable};
-use crate::compare::replace_non_finite;
-use crate::http::Remote;
+use self::output::Answer;
+use super::ServerOptions;
+use super::non_finite::replace_non_finite;
+use crate::files;
+use crate::terminal::{print, printable};
 
 const EXAMPLE: &str = "Example:
   nitrox query --dataset web --param site=1 'MATCH (page_views) SELECT count() BY time
@@ -22,23 +24,19 @@ const EXAMPLE: &str = "Example:
 
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
-pub(super) struct Query {
+pub(crate) struct Query {
     #[command(flatten)]
     request: Request,
     /// How the rows are printed
     #[arg(long, short, default_value = "table")]
     format: Format,
-    /// The server to ask
-    #[arg(long, env = "NITROX_URL", default_value = "http://127.0.0.1:1218", hide_env_values = true)]
-    url: String,
-    /// A token, if the server needs one. Other users can see a flag, so prefer the variable
-    #[arg(long, env = "NITROX_TOKEN", hide_env_values = true)]
-    token: Option<String>,
+    #[command(flatten)]
+    server: ServerOptions,
 }
 
 #[derive(Args)]
 #[group(skip)]
-pub(super) struct Request {
+pub(crate) struct Request {
     /// SnQL, or the whole JSON body of a request. Without it, standard input is read
     query: Option<String>,
     /// The dataset that the request names. Without it, the token's only one or the default
@@ -61,15 +59,17 @@ enum Format {
 }
 
 impl Request {
-    pub(super) fn body(self) -> Result<String> {
+    pub(crate) fn body(self) -> Result<String> {
         if self.query.is_none() && io::stdin().is_terminal() {
             let message = "give a query, as an argument or on standard input\n";
             clap::Error::raw(ErrorKind::MissingRequiredArgument, message).exit();
         }
-        let text = self.query.map_or_else(|| io::read_to_string(io::stdin()), Ok).context("cannot read the query")?;
-        let text = text.trim_start_matches('\u{feff}');
+        let text = match &self.query {
+            Some(text) => files::without_bom(text).to_owned(),
+            None => files::read_text(Path::new("-"))?,
+        };
         let mut body = match text.trim_start().starts_with('{') {
-            true => serde_json::from_str(text).context("the body is not JSON")?,
+            true => serde_json::from_str(&text).context("the body is not JSON")?,
             false => Map::from_iter([("query".to_owned(), json!(text.trim_end()))]),
         };
         body.extend(self.dataset.map(|dataset| ("dataset".to_owned(), json!(dataset))));
@@ -82,13 +82,9 @@ impl Request {
 }
 
 impl Query {
-    pub(super) async fn run(self) -> Result<()> {
-        let (server, mut headers) = (Remote::new(&self.url)?, HeaderMap::new());
-        if let Some(token) = self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()) {
-            headers.insert(AUTHORIZATION, format!("Bearer {token}").parse().context("the token is malformed")?);
-        }
+    pub(crate) async fn run(self) -> Result<()> {
+        let (server, headers) = self.server.open()?;
         let response = server.send(Method::POST, "/query", headers, self.request.body()?.into()).await?;
-        // Some datasets answer with a bare `NaN`, which is not JSON.
         let (status, body) = (response.status(), replace_non_finite(response.body(), |_| "null".to_owned()));
         if !status.is_success() {
             let error = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["error"];
@@ -101,7 +97,7 @@ impl Query {
             bail!("{}{hint}", message.lines().map(printable).collect::<Vec<_>>().join("\n"));
         }
         let answer: Answer<'_> = serde_json::from_slice(&body).with_context(|| format!("{server} sent no rows"))?;
-        super::print(&match self.format {
+        print(match self.format {
             Format::Table => answer.table(),
             Format::Jsonl => answer.json_lines(),
             Format::Csv => answer.csv(),

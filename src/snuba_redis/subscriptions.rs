@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::keys;
 use crate::subscriptions::store::{Record, Store};
 use crate::subscriptions::{Target, transfer};
+use crate::terminal::report;
 use crate::{Datasets, runtime};
 
 const PREFIX: &str = "subscriptions:";
@@ -29,7 +30,11 @@ pub(super) async fn import(
         let Some((entity, partition)) = rest.rsplit_once(':') else { continue };
         let fields: BTreeMap<String, Vec<u8>> = redis.hgetall(&key).with_context(|| key.clone())?;
         let Some(target) = Target::all(datasets).find(|target| target.entity.name == entity) else {
-            println!("{}: {} left to Snuba, since this build has no such entity", key.escape_debug(), fields.len());
+            report(format!(
+                "{}: {} left to Snuba, since this build has no such entity",
+                key.escape_debug(),
+                fields.len()
+            ));
             continue;
         };
         for (field, value) in fields {
@@ -51,7 +56,7 @@ pub(super) async fn import(
         }
     }
     store.put(&records).await?;
-    println!("subscriptions: imported {}; {existed} known already", records.len());
+    report(format!("subscriptions: imported {}; {existed} known already", records.len()));
     ensure!(refused == 0, "{refused} of the subscriptions could not be imported, and will not run");
     Ok(())
 }
@@ -81,6 +86,6 @@ pub(super) async fn export(redis: &mut redis::Connection, store: Store<'_>) -> R
     }
     super::send(redis, &writes)?;
     let deleted = records.iter().filter(|record| record.deleted).count();
-    println!("subscriptions: exported {}; {deleted} deleted", records.len() - deleted);
+    report(format!("subscriptions: exported {}; {deleted} deleted", records.len() - deleted));
     Ok(())
 }

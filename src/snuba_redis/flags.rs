@@ -10,6 +10,7 @@ use redis::Commands;
 use super::keys;
 use crate::clusters::Clusters;
 use crate::replacements::Ledger;
+use crate::terminal::report;
 use crate::{Datasets, Writer, runtime};
 
 /// For how many seconds Snuba heeds a flag.
@@ -41,7 +42,7 @@ pub(super) async fn import(redis: &mut redis::Connection, datasets: &Datasets, c
         for (tenant, flags) in &tenants {
             ledger.adopt(*tenant, flags).await?;
         }
-        println!("{}: flags of {} tenants", writer.storage.name, tenants.len());
+        report(format!("{}: flags of {} tenants", writer.storage.name, tenants.len()));
     }
     Ok(())
 }
@@ -62,7 +63,7 @@ pub(super) async fn export(redis: &mut redis::Connection, datasets: &Datasets, c
             }
         }
         super::send(redis, &writes)?;
-        println!("{}: flags of {} tenants", writer.storage.name, tenants.len());
+        report(format!("{}: flags of {} tenants", writer.storage.name, tenants.len()));
     }
     Ok(())
 }

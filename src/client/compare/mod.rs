@@ -2,8 +2,6 @@
 
 mod answer;
 
-use std::fs;
-use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -11,9 +9,10 @@ use anyhow::{Context, Result, bail, ensure};
 use hyper::{HeaderMap, Method};
 use serde_json::Value;
 
-pub(crate) use self::answer::replace_non_finite;
 use self::answer::{Answer, Rules};
-use crate::http::Remote;
+use super::Remote;
+use crate::files;
+use crate::terminal::report;
 
 #[derive(clap::Args)]
 pub(crate) struct Compare {
@@ -43,8 +42,7 @@ struct Server {
 impl Compare {
     pub(crate) async fn run(self) -> Result<()> {
         ensure!((0.0..1.0).contains(&self.tolerance), "--tolerance must be at least 0, and below 1");
-        let text = fs::read_to_string(&self.file).map_err(Into::into);
-        let requests = text.and_then(|text| read(&text)).with_context(|| self.file.display().to_string())?;
+        let requests = read(&files::read_text(&self.file)?).with_context(|| self.file.display().to_string())?;
         let server = |url| Remote::new(url).map(|remote| Server { remote, time: Duration::ZERO });
         let mut first = server(&self.first).context("the first server")?;
         let mut second = server(&self.second).context("the second server")?;
@@ -63,10 +61,12 @@ impl Compare {
                 },
             };
             *count += 1;
-            remark.map(|remark| writeln!(stdout(), "{}: {remark}", request.label)).transpose()?;
+            if let Some(remark) = remark {
+                report(format!("{}: {remark}", request.label));
+            }
         }
-        writeln!(stdout(), "{same} the same, {different} different, {unsteady} unsteady, {refused} failed on both")?;
-        writeln!(stdout(), "{} took {:.2?}, and {} took {:.2?}", first.remote, first.time, second.remote, second.time)?;
+        report(format!("{same} the same, {different} different, {unsteady} unsteady, {refused} failed on both"));
+        report(format!("{} took {:.2?}, and {} took {:.2?}", first.remote, first.time, second.remote, second.time));
         ensure!(different == 0, "the servers answer differently");
         ensure!(same > 0, "no request gave a result to compare");
         Ok(())
@@ -74,9 +74,8 @@ impl Compare {
 }
 
 fn read(text: &str) -> Result<Vec<Request>> {
-    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).zip(1..);
     let read = |(line, number)| Request::read(line, number).with_context(|| format!("line {number}"));
-    lines.filter(|(line, _)| !line.is_empty()).map(read).collect()
+    files::numbered_lines(text).map(read).collect()
 }
 
 impl Request {

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::client::non_finite::replace_non_finite;
+
 /// The most characters of a value or a message that a report quotes.
 const QUOTED: usize = 160;
 
@@ -103,28 +105,6 @@ fn sorted(rows: &Value) -> Value {
 fn quote(value: &Value) -> String {
     let text = value.to_string();
     text.char_indices().nth(QUOTED).map(|(end, _)| format!("{}...", &text[..end])).unwrap_or(text)
-}
-
-/// Puts what `spell` gives in the place of each bare `NaN` or `Infinity`, which is not JSON.
-pub(crate) fn replace_non_finite(mut rest: &[u8], spell: fn(&str) -> String) -> Vec<u8> {
-    let (mut json, mut is_in_string) = (Vec::with_capacity(rest.len()), false);
-    while let [byte, ..] = rest {
-        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word.as_bytes()));
-        let length = match word.filter(|_| !is_in_string) {
-            Some(word) => {
-                json.extend(spell(word).bytes());
-                word.len()
-            }
-            None => {
-                is_in_string ^= *byte == b'"';
-                let length = if *byte == b'\\' { rest.len().min(2) } else { 1 };
-                json.extend(&rest[..length]);
-                length
-            }
-        };
-        rest = &rest[length..];
-    }
-    json
 }
 
 #[cfg(test)]

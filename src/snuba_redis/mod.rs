@@ -12,11 +12,12 @@ use crate::Datasets;
 use crate::clickhouse::Connection;
 use crate::clusters::Clusters;
 use crate::subscriptions::store::Store;
+use crate::terminal::report;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
-pub(crate) struct Handover {
+pub(crate) struct SnubaRedis {
     #[command(subcommand)]
     direction: Direction,
     #[command(flatten)]
@@ -58,7 +59,7 @@ struct Redis {
     redis_ssl: String,
 }
 
-impl Handover {
+impl SnubaRedis {
     pub(crate) async fn run(self, datasets: &'static Datasets) -> Result<()> {
         let Redis { redis_host: host, redis_port: port, redis_db: database, .. } = &self.redis;
         ensure!(!host.contains(['@', '/']), "REDIS_HOST must be a host's name or address alone");
@@ -67,12 +68,12 @@ impl Handover {
         let clusters = &Clusters::new(&self.connection)?;
         match self.direction {
             Direction::Import { catch_up } => {
-                println!("from {place}");
+                report(format!("from {place}"));
                 flags::import(redis, datasets, clusters).await?;
                 subscriptions::import(redis, datasets, Store(clusters.home()), catch_up).await
             }
             Direction::Export => {
-                println!("to {place}");
+                report(format!("to {place}"));
                 flags::export(redis, datasets, clusters).await?;
                 subscriptions::export(redis, Store(clusters.home())).await
             }
