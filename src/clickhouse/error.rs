@@ -14,8 +14,9 @@ const ACCESS_DENIED: i32 = 497;
 /// `TOO_MANY_ROWS_OR_BYTES`, which ClickHouse gives when a result passes its own limit.
 const TOO_LARGE: i32 = 396;
 const TOO_MANY_PARTS: i32 = 252;
-const PAUSED: &str =
-    " Or `nitrox migrate` has paused the table's writers to fill a rollup; if it was killed, run it again.";
+/// `QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING`
+const ID_IS_TAKEN: i32 = 216;
+const PAUSED: &str = " Or `nitrox migrate` has paused the table's writers to fill a rollup.";
 
 /// What a value can cause: parsing and conversion, bounds and sizes, division, `throwIf`, and a constraint.
 const OF_VALUES: [i32; 26] = [
@@ -47,6 +48,16 @@ impl Error {
         self.code != NO_CODE
     }
 
+    /// Whether the statement did not run because another with its `query_id` is running.
+    pub(crate) fn is_id_taken(&self) -> bool {
+        self.code == ID_IS_TAKEN
+    }
+
+    /// Whether an insert was refused as it is while a migration has paused the table's writers.
+    pub(crate) fn may_be_pause(&self) -> bool {
+        self.code == TOO_MANY_PARTS && self.message.contains("max_parts_in_total")
+    }
+
     /// Any other failure of an insert is the server's or the schema's, and no row is to blame.
     pub(crate) fn may_be_about_rows(&self) -> bool {
         OF_VALUES.contains(&self.code)
@@ -67,9 +78,11 @@ impl Error {
     /// The error that `text` states, if it is in ClickHouse's words.
     pub(super) fn coded(text: &str) -> Option<Self> {
         let digits = text.strip_prefix("Code: ")?.split(|c: char| !c.is_ascii_digit()).next()?;
-        let code = digits.parse().ok()?;
-        let may_be_paused = code == TOO_MANY_PARTS && text.contains("max_parts_in_total");
-        Some(Self { code, message: text.to_owned() + if may_be_paused { PAUSED } else { "" } })
+        let mut error = Self { code: digits.parse().ok()?, message: text.to_owned() };
+        if error.may_be_pause() {
+            error.message += PAUSED;
+        }
+        Some(error)
     }
 
     pub(super) fn failed(address: &str, error: &dyn std::error::Error) -> Self {

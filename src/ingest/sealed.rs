@@ -57,6 +57,10 @@ impl Sealed {
                 Err(error) if error.may_be_about_rows() => {
                     return rows.find_refused(cluster, &self.refused, true).await?.map(Outcome::Refused).ok_or(error);
                 }
+                Err(error) if error.may_be_pause() => {
+                    crate::migrate::lift_abandoned_pause(cluster, &self.storage.table).await;
+                    return Err(error);
+                }
                 sent => sent?,
             }
         }

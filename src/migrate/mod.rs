@@ -23,6 +23,7 @@ use tracing::{info, warn};
 
 use self::live::Live;
 pub(crate) use self::nodes::Nodes;
+pub(crate) use self::pause::lift_abandoned_pause;
 pub(crate) use self::readiness::Readiness;
 use self::session::Session;
 pub(crate) use self::step::Allowed;
@@ -37,6 +38,13 @@ pub(crate) struct Wanted<'a> {
     pub(crate) table: Table<'a>,
     /// The storage whose rows it keeps. If that is a rollup, its view is wanted too.
     pub(crate) storage: Option<&'a Storage<'a>>,
+}
+
+impl Wanted<'_> {
+    /// One that the engine keeps its own state in.
+    pub(crate) fn own(table: &'static Table<'static>) -> Self {
+        Self { table: *table, storage: None }
+    }
 }
 
 /// One server, and what it is to have.
@@ -59,7 +67,7 @@ impl<'a> Node<'a> {
     pub(crate) fn alone(catalog: &'a Catalog<'a>, clickhouse: &'a ClickHouse) -> Self {
         let storages = catalog.storages.iter().filter(|storage| storage.owns_table);
         let tables = storages.map(|storage| Wanted { table: storage.table, storage: Some(storage) });
-        let own = own_tables().map(|table| Wanted { table: *table, storage: None });
+        let own = own_tables().map(Wanted::own);
         Self { catalog, clickhouse, tables: tables.chain(own).collect(), follows: false }
     }
 
@@ -115,36 +123,42 @@ impl<'a> Node<'a> {
         &self,
         steps: impl Future<Output = Result<Vec<Step<'a>>>>,
         stop: &Stop,
-        mut done: impl FnMut(&str),
+        done: impl FnMut(&str),
     ) -> Result<()> {
         let session = Session::new(self.clickhouse);
         let work = async {
             let mut owed = None;
-            let all = async {
-                let steps = steps.await?;
-                for (step, trial) in steps.iter().filter_map(|step| Some((step, step.trial.as_ref()?))) {
-                    let refusal = || format!("nothing was changed, because stored values do not let it {}", step.what);
-                    self.clickhouse.scan::<(u64,)>(trial).await.with_context(refusal)?;
-                }
-                for step in &steps {
-                    perform(&session, &step.action, &mut owed)
-                        .await
-                        .with_context(|| format!("cannot {}", step.what))?;
-                    done(&step.what);
-                }
-                Ok(())
-            };
+            let all = async { perform_all(&session, &steps.await?, &mut owed, done).await };
             let outcome = session::unless_stopped(stop, all).await;
             // A rollup that was not finished serves no query and is filled anew, so its source need not wait for it.
             if let Some(resume) = owed
                 && let Err(error) = self.clickhouse.execute(&resume).await
             {
-                warn!("writers stay paused until a migration finishes: {error}");
+                warn!("the writers could not be resumed, and will do that themselves: {error}");
             }
             outcome
         };
         session.exclusively(stop, work).await
     }
+}
+
+/// Every step's trial comes first, so that one which fails changes nothing.
+async fn perform_all(
+    session: &Session<'_>,
+    steps: &[Step<'_>],
+    owed: &mut Option<String>,
+    mut done: impl FnMut(&str),
+) -> Result<()> {
+    for step in steps {
+        let Some(trial) = &step.trial else { continue };
+        let refusal = || format!("nothing was changed, because stored values do not let it {}", step.what);
+        session.clickhouse.scan::<(u64,)>(trial).await.with_context(refusal)?;
+    }
+    for step in steps {
+        perform(session, &step.action, owed).await.with_context(|| format!("cannot {}", step.what))?;
+        done(&step.what);
+    }
+    Ok(())
 }
 
 /// `owed` is the statement that resumes the writers which are paused, if any are.

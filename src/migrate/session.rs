@@ -13,7 +13,10 @@ use uuid::Uuid;
 use crate::clickhouse::{ClickHouse, Error};
 use crate::runtime::Stop;
 
-const ID_IS_TAKEN: i32 = 216;
+/// No statement with this `query_id` runs while a runner holds the database.
+pub(super) fn lock_id(clickhouse: &ClickHouse) -> String {
+    format!("nitrox-migrate-{}", clickhouse.database())
+}
 
 pub(super) struct Session<'c> {
     pub(super) clickhouse: &'c ClickHouse,
@@ -29,7 +32,7 @@ impl<'c> Session<'c> {
     /// Runs `work` once no other runner is at work, and only for as long as the lock is held.
     /// `stop` ends the wait. `work` has to heed it by itself.
     pub(super) async fn exclusively<T>(&self, stop: &Stop, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let (id, token) = (format!("nitrox-migrate-{}", self.clickhouse.database()), Uuid::new_v4().to_string());
+        let (id, token) = (lock_id(self.clickhouse), Uuid::new_v4().to_string());
         let acquire = async {
             let mut held = Printer::new("SELECT 1 FROM system.processes WHERE query_id = ");
             let held = held.string(&id).sql(" AND position(query, ").string(&token).sql(") > 0").finish();
@@ -76,7 +79,7 @@ impl<'c> Session<'c> {
         let mut tries = 0_u32;
         loop {
             match self.clickhouse.execute_long(sql, settings).await {
-                Err(error) if error.code == ID_IS_TAKEN => tries = tries.saturating_add(1),
+                Err(error) if error.is_id_taken() => tries = tries.saturating_add(1),
                 outcome => return outcome,
             }
             if tries == TELL_AFTER {

@@ -21,8 +21,6 @@ use crate::runtime;
 
 static DONE: Counter = Counter::new("nitrox_replacements_total", "Replacements that were applied or refused.");
 
-/// `QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING`
-const BUSY: i32 = 216;
 const WHILE_BUSY: Duration = Duration::from_millis(250);
 
 /// Applies as many messages as one wait for the leases is shared by.
@@ -111,7 +109,7 @@ async fn run_alone(node: &ClickHouse, storage: &Storage<'_>, insert: &str) -> Re
     let settings: Vec<_> = of_reads.copied().chain(own).collect();
     loop {
         match node.execute_long(insert, &settings).await {
-            Err(error) if error.code == BUSY => tokio::time::sleep(WHILE_BUSY).await,
+            Err(error) if error.is_id_taken() => tokio::time::sleep(WHILE_BUSY).await,
             outcome => return outcome,
         }
     }

@@ -124,7 +124,7 @@ impl<'a: 'l, 'l> Pair<'a, 'l> {
         let added: Vec<(&str, Expr<'_>)> = window.into_iter().chain(is_paused.then(pause::setting)).collect();
         let own = self.table.settings.iter().filter(|(name, _)| added.iter().all(|(other, _)| other != name));
         let settings: Vec<_> = own.chain(&added).copied().collect();
-        let mark = Mark::of(&self.table, self.fingerprint.clone().filter(|_| self.need == Need::View));
+        let mark = Mark::of(&self.table, None);
         ddl::create_table(&Table { settings: &settings, ..self.table })
             + &Printer::new("\nCOMMENT ").string(&mark.comment()).finish()
     }
@@ -137,7 +137,7 @@ impl<'a: 'l, 'l> Pair<'a, 'l> {
     fn note(&self) -> Option<Step<'a>> {
         let (name, mark) = (self.table.name, Mark::of(&self.table, self.fingerprint.clone()));
         let what = match &self.found {
-            _ if self.need == Need::Fill => format!("let {name} serve queries"),
+            _ if self.need != Need::Nothing => format!("let {name} serve queries"),
             Some((found, _)) if self.mark.is_some() && Mark::read(&found.comment).as_ref() != Some(&mark) => {
                 format!("note what {name} has from its definition")
             }
