@@ -38,6 +38,12 @@ pub(crate) enum Error {
     ClickHouse(clickhouse::Error),
 }
 
+impl From<clickhouse::Error> for Error {
+    fn from(error: clickhouse::Error) -> Self {
+        Self::ClickHouse(error)
+    }
+}
+
 impl Delete {
     /// For the rows in which each of `columns` has one of the values in its list, and so has each of `own`,
     /// which are the caller's tenants if it is confined.
@@ -79,30 +85,36 @@ impl Delete {
     /// Returns how many rows each table had to delete. After a failure, running it again finishes the job.
     pub(crate) async fn run(self, shards: &[&Shard], dry_run: bool) -> Result<Vec<(&'static str, u64)>, Error> {
         let (mut counts, mut work) = (Vec::new(), Vec::new());
-        for Statements { table, count, delete } in &self.tables {
+        for statements in &self.tables {
             let mut total = 0;
             for shard in shards {
-                shard.catch_up(shard.writer(), table).await.map_err(Error::ClickHouse)?;
-                let found = shard.writer().scan::<(u64,)>(count).await.map_err(Error::ClickHouse)?;
-                let rows = found.first().map_or(0, |(rows,)| *rows);
-                work.extend((!dry_run && rows > 0).then_some((shard.writer(), delete, *table, rows)));
-                total += rows;
-            }
-            counts.push((*table, total));
-        }
-        if let Some(((_, rows), most)) = counts.first().zip(self.max_rows).filter(|((_, rows), most)| rows > most) {
-            return Err(Error::Refused(format!("too many rows to delete: {rows} match, and the limit is {most}")));
-        }
-        for (clickhouse, delete, table, rows) in work {
-            if let Some(select) = self.unmerged.as_ref().filter(|_| table == self.tables[0].table) {
-                for (partition,) in clickhouse.scan::<(String,)>(select).await.map_err(Error::ClickHouse)? {
-                    let merge =
-                        retention::merge_partition(clickhouse, table, &partition, &[("optimize_throw_if_noop", "1")]);
-                    merge.await.map_err(Error::ClickHouse)?;
+                shard.catch_up(shard.writer(), statements.table).await?;
+                let found = shard.writer().scan::<(u64,)>(&statements.count).await?;
+                if let [(rows @ 1..,)] = found[..] {
+                    work.push((shard.writer(), statements, rows));
+                    total += rows;
                 }
             }
-            let deleted = clickhouse.execute_long(delete, &[("lightweight_deletes_sync", "0")]).await;
-            deleted.map_err(Error::ClickHouse)?;
+            counts.push((statements.table, total));
+        }
+        if let (Some(&(_, rows)), Some(most)) = (counts.first(), self.max_rows)
+            && rows > most
+        {
+            return Err(Error::Refused(format!("too many rows to delete: {rows} match, and the limit is {most}")));
+        }
+        if dry_run {
+            return Ok(counts);
+        }
+        for (clickhouse, Statements { table, delete, .. }, rows) in work {
+            if let Some(select) = &self.unmerged
+                && *table == self.tables[0].table
+            {
+                for (partition,) in clickhouse.scan::<(String,)>(select).await? {
+                    retention::merge_partition(clickhouse, table, &partition, &[("optimize_throw_if_noop", "1")])
+                        .await?;
+                }
+            }
+            clickhouse.execute_long(delete, &[("lightweight_deletes_sync", "0")]).await?;
             info!(table, rows, "deleted rows on request");
         }
         Ok(counts)

@@ -6,7 +6,7 @@ use super::{ClickHouse, Error};
 
 impl ClickHouse {
     /// Has every request fail if the database has a `Distributed` table with one of these names.
-    pub(crate) fn without(self, distributed: &'static [&'static str]) -> Self {
+    pub(crate) fn refusing_distributed(self, distributed: &'static [&'static str]) -> Self {
         Self { unexpected: distributed, ..self }
     }
 

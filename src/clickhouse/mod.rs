@@ -4,10 +4,10 @@ mod connection;
 pub(crate) mod embedded;
 mod epoch;
 mod error;
+mod lone_shard;
 mod long;
 mod reader;
 mod settings;
-mod whole;
 pub(crate) mod zone;
 
 use std::time::Duration;
@@ -43,7 +43,7 @@ pub(crate) struct ClickHouse {
     bare: Client,
     reader: Reader,
     is_local: bool,
-    /// See [`Self::without`].
+    /// See [`Self::refusing_distributed`].
     unexpected: &'static [&'static str],
     /// Made at first use, so that a role can start before ClickHouse does.
     tuned: OnceCell<Tuned>,

@@ -34,9 +34,10 @@ async fn check_members(cluster: &Cluster, node: &Arc<ClickHouse>, name: &str, is
     let listed = cluster.shards.len();
     ensure!(!shards.is_empty(), "there is no such entry");
     ensure!(shards.len() == listed, "it has {} shards, and the config file has {listed}", shards.len());
-    for (number, (shard, (replicas, is_internal, own))) in
-        (1..).zip(cluster.shards.iter().zip(shards)).filter(|_| is_whole)
-    {
+    if !is_whole {
+        return Ok(());
+    }
+    for (number, (shard, (replicas, is_internal, own))) in (1..).zip(cluster.shards.iter().zip(shards)) {
         let listed = shard.replicas.len();
         ensure!(replicas == listed, "its shard {number} has {replicas} replicas, and the config file has {listed}");
         ensure!(is_internal || replicas == 1, "its shard {number} needs `internal_replication`");

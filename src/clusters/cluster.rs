@@ -110,7 +110,7 @@ pub(super) struct Nodes<'a> {
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(home: &'a Connection) -> Self {
-        let node = ClickHouse::new(home).without(layout::undistributed());
+        let node = ClickHouse::new(home).refusing_distributed(layout::undistributed());
         Self { home, made: vec![(home.login.user.clone(), Arc::new(node))] }
     }
 

@@ -16,56 +16,65 @@ impl Clusters {
     /// In the order in which they are migrated. A server comes once for its rows, and again for the
     /// `Distributed` tables, which must not get ahead of any shard.
     pub(crate) async fn wanted<'a>(&'a self, arena: &'a Arena, datasets: &'static Datasets) -> Result<Nodes<'a>> {
-        let (catalog, mut nodes) = (datasets.catalog, Vec::new());
-        let described = [None].into_iter().chain(config::get().clusters.iter().map(Some));
-        for (number, (cluster, described)) in self.all.iter().zip(described).enumerate() {
-            let mut is_utc = true;
-            for node in cluster.nodes() {
-                is_utc &= node.server().await?.is_utc;
-            }
-            if let Some(described) = described {
-                let name = &described.name;
-                agreement::check(cluster, described)
-                    .await
-                    .with_context(|| format!("the cluster `{name}` cannot work"))?;
-            }
-            let is_here = |storage: &&Storage<'_>| storage.owns_table && numbers(storage.set).contains(&number);
-            let storages: Vec<&'a Storage<'a>> = catalog.storages.iter().filter(is_here).collect();
-            let node = |clickhouse: &'a ClickHouse, mut tables: Vec<Wanted<'a>>, follows| {
-                tables.iter_mut().filter(|_| !is_utc).for_each(|wanted| pin(arena, &mut wanted.table));
-                Node { catalog, clickhouse, tables, follows }
-            };
-
-            let mut local: Vec<_> = (storages.iter().copied())
-                .map(|storage| {
-                    let keeper_path = described.and_then(|described| keeper_path(arena, cluster, described, storage));
-                    Wanted { table: Table { keeper_path, ..storage.table }, storage: Some(storage) }
-                })
-                .collect();
-            let is_replaced =
-                datasets.writers.iter().any(|writer| writer.replacer.is_some() && is_here(&writer.storage));
-            let own: Vec<_> = match described {
-                None => migrate::own_tables().collect(),
-                Some(_) => is_replaced.then_some(&replacements::APPLIED).into_iter().collect(),
-            };
-            local.extend(own.into_iter().map(|table| Wanted { table: *table, storage: None }));
-            for (position, replica) in cluster.shards.iter().flat_map(|shard| shard.replicas.iter().enumerate()) {
-                nodes.push(node(replica, local.clone(), position > 0));
-            }
-            for server in cluster.nodes() {
-                let Some(name) = described.and_then(|described| cluster.name_on(described, server)) else { break };
-                nodes.push(node(
-                    server,
-                    storages.iter().map(|storage| distributed(arena, name, storage)).collect(),
-                    false,
-                ));
-            }
+        let mut nodes = self.home_cluster().wanted(arena, datasets, 0, None).await?;
+        for (number, described) in (1..).zip(&config::get().clusters) {
+            nodes.extend(self.all[number].wanted(arena, datasets, number, Some(described)).await?);
         }
         Ok(Nodes(nodes))
     }
 }
 
 impl Cluster {
+    /// The home node has the `number` 0, and is not `described` in the config file.
+    async fn wanted<'a>(
+        &'a self,
+        arena: &'a Arena,
+        datasets: &'static Datasets,
+        number: usize,
+        described: Option<&'static config::Cluster>,
+    ) -> Result<Vec<Node<'a>>> {
+        let mut is_utc = true;
+        for node in self.nodes() {
+            is_utc &= node.server().await?.is_utc;
+        }
+        if let Some(described) = described {
+            let checked = agreement::check(self, described).await;
+            checked.with_context(|| format!("the cluster `{}` cannot work", described.name))?;
+        }
+
+        let catalog = datasets.catalog;
+        let is_here = |storage: &Storage<'_>| storage.owns_table && numbers(storage.set).contains(&number);
+        let storages: Vec<&'a Storage<'a>> = catalog.storages.iter().filter(|storage| is_here(storage)).collect();
+        let mut local = Vec::new();
+        for &storage in &storages {
+            let keeper_path = described.and_then(|described| keeper_path(arena, self, described, storage));
+            local.push(Wanted { table: Table { keeper_path, ..storage.table }, storage: Some(storage) });
+        }
+        if described.is_none() {
+            local.extend(migrate::own_tables().map(Wanted::own));
+        } else if datasets.writers.iter().any(|writer| writer.replacer.is_some() && is_here(writer.storage)) {
+            local.push(Wanted::own(&replacements::APPLIED));
+        }
+
+        let mut nodes = Vec::new();
+        for shard in &self.shards {
+            for (position, clickhouse) in shard.replicas.iter().enumerate() {
+                nodes.push(Node { catalog, clickhouse, tables: local.clone(), follows: position > 0 });
+            }
+        }
+        for clickhouse in self.nodes() {
+            let Some(name) = described.and_then(|described| self.name_on(described, clickhouse)) else { break };
+            let tables = storages.iter().map(|storage| distributed(arena, name, storage)).collect();
+            nodes.push(Node { catalog, clickhouse, tables, follows: false });
+        }
+        if !is_utc {
+            for wanted in nodes.iter_mut().flat_map(|node| &mut node.tables) {
+                pin(arena, &mut wanted.table);
+            }
+        }
+        Ok(nodes)
+    }
+
     /// The entry of `remote_servers` that the `Distributed` tables of `node` read.
     pub(super) fn name_on<'a>(&self, described: &'a config::Cluster, node: &Arc<ClickHouse>) -> Option<&'a str> {
         let is_preferred = self.readers.preferred().any(|reader| Arc::ptr_eq(reader, node));

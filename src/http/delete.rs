@@ -4,6 +4,7 @@ use bytes::Bytes;
 use nitrox_decode::{Context, Origin, Value, json};
 use nitrox_language::Arena;
 use serde_json::{Map, json};
+use tokio::sync::Semaphore;
 use warp::http::StatusCode;
 use warp::reply::Response;
 
@@ -16,12 +17,16 @@ use crate::deletes::{self, Delete};
 const IGNORED: [&str; 10] =
     ["tenant_ids", "app_id", "team", "feature", "parent_api", "referrer", "debug", "consistent", "turbo", "legacy"];
 
+/// A delete goes on when its client has left, so this bounds what they hold. Further ones wait with their clients.
+static RUNNING: Semaphore = Semaphore::const_new(16);
+
 /// Each name, with what the body gives for it.
 type Columns<'a> = &'a [(&'a str, Value<'a>)];
 
 pub(super) async fn delete(api: &Api, caller: &Caller, storage: &str, body: Bytes) -> Result<Response, ApiError> {
     let writer =
         api.datasets.writer(storage).map_err(|message| ApiError::new(StatusCode::NOT_FOUND, "storage", message))?;
+    let turn = RUNNING.acquire().await;
     let (catalog, caller) = (api.datasets.catalog, caller.clone());
     let prepare = admission::parse(body.len(), move || {
         let arena = Arena::default();
@@ -36,8 +41,11 @@ pub(super) async fn delete(api: &Api, caller: &Caller, storage: &str, body: Byte
     let (delete, dry_run) = prepare.await?;
     // A task of its own, so that a client that leaves does not stop it between two tables.
     let clusters = api.clusters.clone();
-    let outcome = tokio::spawn(async move { delete.run(&clusters.shards(writer.storage.set), dry_run).await }).await;
-    let counts = outcome.map_err(|error| fail(error.to_string()))??;
+    let running = tokio::spawn(async move {
+        let _turn = turn;
+        delete.run(&clusters.shards(writer.storage.set), dry_run).await
+    });
+    let counts = running.await.map_err(|error| fail(error.to_string()))??;
     let result = |rows| if rows == 0 { json!({}) } else { json!({ "data": [{ "rows_to_delete": rows }] }) };
     let data: Map<_, _> = counts.into_iter().map(|(table, rows)| (table.to_owned(), result(rows))).collect();
     Ok(super::json(StatusCode::OK, json!({ "data": data }).to_string().into_bytes()))

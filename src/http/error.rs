@@ -81,3 +81,10 @@ impl ApiError {
         response
     }
 }
+
+/// For a statement of Nitrox's own, which no request is to blame for.
+impl From<clickhouse::Error> for ApiError {
+    fn from(error: clickhouse::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "clickhouse", error.to_string()).with_detail("code", error.code)
+    }
+}

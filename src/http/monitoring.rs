@@ -9,7 +9,6 @@ use warp::http::header::{CONTENT_TYPE, HeaderValue};
 use warp::reply::Response;
 
 use super::ApiError;
-use super::subscriptions::unavailable;
 use crate::clusters::Clusters;
 use crate::ingest::dead_letters::{self, Filter};
 use crate::ingest::kafka;
@@ -21,8 +20,8 @@ const LATEST_LETTERS: u32 = 50;
 
 pub(super) async fn dead_letters(clusters: &Clusters) -> Result<Response, ApiError> {
     let (home, all) = (clusters.home(), Filter::default());
-    let read = tokio::try_join!(dead_letters::count(home, &all), dead_letters::list(home, &all, LATEST_LETTERS));
-    let (total, latest) = read.map_err(unavailable)?;
+    let (total, latest) =
+        tokio::try_join!(dead_letters::count(home, &all), dead_letters::list(home, &all, LATEST_LETTERS))?;
     Ok(super::json(StatusCode::OK, json!({ "total": total, "latest": latest }).to_string().into_bytes()))
 }
 

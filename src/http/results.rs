@@ -12,7 +12,6 @@ use warp::http::{HeaderMap, HeaderName, StatusCode};
 use warp::reply::Response;
 use warp::sse::{self, Event};
 
-use super::subscriptions::unavailable;
 use super::{Api, ApiError};
 use crate::access::Caller;
 use crate::clickhouse::{ClickHouse, Error};
@@ -31,7 +30,7 @@ pub(super) async fn stream(api: &Api, caller: &Caller, id: String, headers: &Hea
     let permit =
         LISTENERS.try_acquire().map_err(|_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate-limited", too_many))?;
     let unknown = || ApiError::new(StatusCode::NOT_FOUND, "subscription", format!("there is no subscription {id}"));
-    let record = Store(api.clusters.home()).find(&id).await.map_err(unavailable)?;
+    let record = Store(api.clusters.home()).find(&id).await?;
     let record = record.filter(|record| record.is_visible(api.datasets, caller.reach())).ok_or_else(unknown)?;
     let definition = record.definition(api.datasets)?;
     let after = super::text(headers, &HeaderName::from_static("last-event-id")).and_then(|id| id.parse().ok());

@@ -8,9 +8,9 @@ use warp::reply::Response;
 use super::{Api, ApiError};
 use crate::access::Caller;
 use crate::query::{self, Queries};
+use crate::runtime;
 use crate::subscriptions::store::{Record, Store};
 use crate::subscriptions::{CONFINED_BY, Definition, Failure, Invalid, Target, evaluate_alone, status};
-use crate::{clickhouse, runtime};
 
 pub(super) const MAX_BYTES: usize = 256 << 10;
 
@@ -48,7 +48,7 @@ pub(super) async fn create(
     pass.ended();
     trial.map_err(|failure| match failure {
         Failure::Planning(error) => misfit(&definition, error),
-        Failure::ClickHouse(error) if NOT_THE_QUERYS.contains(&error.code) => unavailable(error),
+        Failure::ClickHouse(error) if NOT_THE_QUERYS.contains(&error.code) => error.into(),
         Failure::ClickHouse(error) => {
             let refusal = ApiError::new(StatusCode::BAD_REQUEST, "invalid_query", format!("`query`: {error}"));
             refusal.with_detail("field", "query").with_detail("code", error.code)
@@ -56,7 +56,7 @@ pub(super) async fn create(
     })?;
     let record = Record::new(target, &request);
     let answer = json!({ "subscription_id": record.id }).to_string();
-    Store(api.clusters.home()).put(&[record]).await.map_err(unavailable)?;
+    Store(api.clusters.home()).put(&[record]).await?;
     Ok(super::json(StatusCode::ACCEPTED, answer.into_bytes()))
 }
 
@@ -70,10 +70,10 @@ pub(super) async fn delete(
 ) -> Result<Response, ApiError> {
     let store = Store(api.clusters.home());
     let is_meant = |record: &Record| record.entity == entity && record.is_visible(api.datasets, caller.reach());
-    match store.find(id).await.map_err(unavailable)?.filter(is_meant) {
+    match store.find(id).await?.filter(is_meant) {
         Some(mut record) => {
             record.delete();
-            store.put(&[record]).await.map_err(unavailable)?;
+            store.put(&[record]).await?;
         }
         None => Target::find(api.datasets, dataset, entity).map(|_| ())?,
     }
@@ -81,12 +81,8 @@ pub(super) async fn delete(
 }
 
 pub(super) async fn list(api: &Api, caller: &Caller) -> Result<Vec<u8>, ApiError> {
-    let statuses = status::list(api.datasets, Store(api.clusters.home()), caller.clone()).await.map_err(unavailable)?;
+    let statuses = status::list(api.datasets, Store(api.clusters.home()), caller.clone()).await?;
     Ok(runtime::blocking(move || json!({ "subscriptions": statuses }).to_string().into_bytes()).await)
-}
-
-pub(super) fn unavailable(error: clickhouse::Error) -> ApiError {
-    ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "clickhouse", error.to_string()).with_detail("code", error.code)
 }
 
 impl From<Invalid> for ApiError {

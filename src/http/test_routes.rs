@@ -9,7 +9,6 @@ use warp::http::StatusCode;
 use warp::http::header::{CONTENT_TYPE, HeaderMap};
 use warp::reply::Response;
 
-use super::subscriptions::unavailable;
 use super::{Api, ApiError, ingest};
 use crate::access::Caller;
 use crate::ingest::lines::{Body, Encoding, OnInvalid};
@@ -71,7 +70,7 @@ async fn store(api: &Api, entity: &str, messages: &[&str]) -> Result<(), ApiErro
     let body = Body::new(writer, Bytes::from(lines), Encoding::Plain, OnInvalid::Refuse);
     post::store(&api.clusters, body, None).await.map_err(|error| ingest::refusal(&Caller::Trusted, error))?;
     if let Some(ledger) = Ledger::of(writer, &api.clusters) {
-        ledger.apply_all().await.map_err(unavailable)?;
+        ledger.apply_all().await?;
     }
     Ok(())
 }
@@ -86,23 +85,23 @@ async fn empty(api: &Api, dataset: &str) -> Result<(), ApiError> {
         if has_rows && sources.contains(&source(catalog, index)) {
             let sql = Printer::new("TRUNCATE TABLE IF EXISTS ").name(storage.table.name).finish();
             for shard in api.clusters.shards(storage.set) {
-                shard.writer().execute(&sql).await.map_err(unavailable)?;
+                shard.writer().execute(&sql).await?;
             }
         }
     }
     let writers = api.datasets.writers.iter().filter(|writer| sources.contains(&writer.storage.table.name));
     for ledger in writers.filter_map(|writer| Ledger::of(writer, &api.clusters)) {
-        ledger.clear().await.map_err(unavailable)?;
+        ledger.clear().await?;
     }
     let store = Store(api.clusters.home());
-    let mut records = store.all().await.map_err(unavailable)?;
+    let mut records = store.all().await?;
     records.retain(|record| !record.deleted && dataset.entities.contains(&&*record.entity));
     records.iter_mut().for_each(|record| record.delete());
-    store.put(&records).await.map_err(unavailable)?;
-    match api.lease() {
-        Some(lease) => lease.renew().await.map_err(unavailable),
-        None => Ok(()),
+    store.put(&records).await?;
+    if let Some(lease) = api.lease() {
+        lease.renew().await?;
     }
+    Ok(())
 }
 
 /// The table that the storage's rows are made from, which may be its own.

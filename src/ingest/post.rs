@@ -76,7 +76,7 @@ impl Post<'_> {
         let head =
             json!([writer.storage.name, mode, key]).to_string() + fence.as_ref().map_or("", |fence| &fence.tenants);
         let hash = runtime::offload(bytes.len(), move || Sha256::new_with_prefix(head).chain_update(bytes).finalize());
-        hash.await[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(&hash.await[..16])
     }
 
     async fn store_once(&self, key: &str) -> Result<String, Error> {

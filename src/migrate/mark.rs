@@ -43,7 +43,7 @@ impl Mark {
 pub(super) fn fingerprint(catalog: &Catalog<'_>, table: &Table<'_>, rollup: &Rollup<'_>) -> Result<String> {
     let ttl = Printer::default().list("", "", table.ttl, Printer::expr).finish();
     let hash = Sha256::digest(ddl::fill_rollup(catalog, table, rollup)? + &ttl);
-    Ok(hash[..8].iter().fold(PREFIX.to_owned(), |text, byte| format!("{text}{byte:02x}")))
+    Ok(format!("{PREFIX}{}", hex::encode(&hash[..8])))
 }
 
 pub(super) fn is_fingerprint(comment: &str) -> bool {

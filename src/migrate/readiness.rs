@@ -56,7 +56,9 @@ impl Readiness {
                     Some(comments) => (comments.get(table))
                         .is_some_and(|comment| Mark::read(comment).is_none_or(|mark| mark.holds == *fingerprint)),
                 };
-                incomplete.extend((!is_complete).then_some(table));
+                if !is_complete {
+                    incomplete.insert(table);
+                }
             }
         }
         *lock(&self.incomplete) = incomplete.into_iter().collect();

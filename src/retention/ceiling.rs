@@ -15,8 +15,8 @@ use crate::metrics::Counter;
 use crate::runtime::Stop;
 use crate::{chore, config, runtime};
 
-static DAYS: OnceLock<Option<u16>> = OnceLock::new();
-static IS_INHERITED: OnceLock<bool> = OnceLock::new();
+/// Stays empty if there is none.
+static IN_FORCE: OnceLock<InForce> = OnceLock::new();
 static SWEPT: Counter =
     Counter::new("nitrox_rows_past_ceiling_total", "Rows deleted for passing the retention ceiling.");
 
@@ -31,6 +31,11 @@ pub(crate) struct Ceiling {
     retention_days: Option<Days>,
     #[arg(long = "SENTRY_EVENT_RETENTION_DAYS", global = true, env = "SENTRY_EVENT_RETENTION_DAYS", hide = true, value_parser = days)]
     sentry_days: Option<Days>,
+}
+
+struct InForce {
+    days: u16,
+    is_inherited: bool,
 }
 
 /// `None` for a variable that is set to nothing.
@@ -48,18 +53,20 @@ impl Ceiling {
     pub(crate) fn install(self) {
         let [flag, sentry] = [self.retention_days, self.sentry_days].map(|days| days?.0);
         let own = flag.into_iter().chain(config::get().retention_days.map(u16::from)).min();
-        IS_INHERITED.get_or_init(|| sentry == Some(STOCK_DAYS) && own.is_none_or(|days| days > STOCK_DAYS));
-        DAYS.get_or_init(|| own.into_iter().chain(sentry).min());
+        let is_inherited = sentry == Some(STOCK_DAYS) && own.is_none_or(|days| days > STOCK_DAYS);
+        if let Some(days) = own.into_iter().chain(sentry).min() {
+            IN_FORCE.get_or_init(|| InForce { days, is_inherited });
+        }
     }
 }
 
 pub(crate) fn ceiling() -> Option<u16> {
-    *DAYS.get()?
+    IN_FORCE.get().map(|ceiling| ceiling.days)
 }
 
 /// Whether the ceiling may be there without anyone having chosen it. It then deletes no row before its TTL.
 pub(super) fn is_inherited() -> bool {
-    IS_INHERITED.get() == Some(&true)
+    IN_FORCE.get().is_some_and(|ceiling| ceiling.is_inherited)
 }
 
 /// Deletes the events of `tables` that are past the ceiling, now and then, until `stop`. Those are rows with

@@ -74,8 +74,12 @@ impl Purge {
     /// Whole parts are dropped, and never a partition: that could take rows which arrive meanwhile.
     pub(super) async fn run(mut self, clickhouse: &ClickHouse, dry_run: bool) -> Result<usize, Error> {
         let parts: Vec<(String, String, usize, bool)> = clickhouse.scan(&self.survey).await?;
+        let found = parts.iter().map(|(_, _, rows, _)| rows).sum();
+        if dry_run {
+            return Ok(found);
+        }
         let mut remaining = BTreeSet::new();
-        for (part, partition, _, is_whole) in parts.iter().filter(|_| !dry_run) {
+        for (part, partition, _, is_whole) in &parts {
             let drop = Printer::new("ALTER TABLE ").name(self.table).sql(" DROP PART ").string(part).finish();
             // A part that is being merged cannot be dropped.
             if !is_whole || clickhouse.execute_long(&drop, &[]).await.is_err() {
@@ -86,6 +90,6 @@ impl Purge {
             self.delete.list("(", ", ", remaining, |sql, partition| sql.string(partition)).sql(")");
             clickhouse.execute_long(&self.delete.finish(), &[]).await?;
         }
-        Ok(parts.iter().map(|(_, _, rows, _)| rows).sum())
+        Ok(found)
     }
 }

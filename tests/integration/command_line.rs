@@ -14,9 +14,7 @@ fn query(arguments: &[&str]) -> Ended {
 
 #[track_caller]
 fn printed(arguments: &[&str]) -> String {
-    let ended = query(arguments);
-    assert!(ended.status.success(), "{ended:?}");
-    ended.stdout
+    query(arguments).succeeded()
 }
 
 #[test]
@@ -67,6 +65,15 @@ fn a_query_takes_a_token() {
     assert!(without.stderr.contains("NITROX_TOKEN"), "{without:?}");
     let with = launch().env("NITROX_TOKEN", Bearer::of("web", json!({ "site_id": 2 })).0).run();
     assert_eq!(with.stdout, "\"path\"\r\n\"/secret\"\r\n", "{with:?}");
+}
+
+#[test]
+fn a_reader_that_has_gone_ends_no_command() {
+    let (folder, (reader, writer)) = (tempfile::tempdir().unwrap(), std::io::pipe().unwrap());
+    drop(reader);
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_nitrox")).arg("schema").arg(folder.path()).stdout(writer).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }
 
 #[test]

@@ -7,9 +7,7 @@ use crate::fixtures::{NITROX, page_view};
 
 #[track_caller]
 fn letters(database: &Database, arguments: &[&str]) -> String {
-    let ended = database.command("dead-letters").args(arguments).run();
-    assert!(ended.status.success(), "{ended:?}");
-    ended.stdout
+    database.command("dead-letters").args(arguments).output()
 }
 
 fn inserts_views(request: &[u8]) -> bool {

@@ -1,6 +1,7 @@
 //! Tests of the built binary, on the embedded ClickHouse.
 
 mod access;
+mod architecture;
 mod authoring;
 mod clusters;
 mod command_line;

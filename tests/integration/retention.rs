@@ -1,7 +1,7 @@
 //! The retention ceiling, `cleanup`, `optimize` and `tables`.
 
 use jiff::Timestamp;
-use nitrox_testkit::{Database, Kafka, Launch, eventually};
+use nitrox_testkit::{Database, Kafka, eventually};
 use serde_json::{Value, json};
 
 use crate::fixtures::{NITROX, page_view};
@@ -12,13 +12,6 @@ fn days_ago(days: i64) -> i64 {
 
 fn view(days: i64) -> Value {
     page_view(1, json!({ "ts": days_ago(days), "duration_ms": days }))
-}
-
-#[track_caller]
-fn output(command: Launch) -> String {
-    let ended = command.run();
-    assert!(ended.status.success(), "{}", ended.stderr);
-    ended.stdout
 }
 
 fn parts(database: &Database, table: &str) -> u64 {
@@ -44,7 +37,7 @@ fn the_ceiling_deletes_old_events_and_dead_letters_and_spares_the_rest() {
     assert_eq!(database.rows("SELECT duration_ms FROM page_views_local"), json!([[6]]));
     assert_eq!([database.count("page_views_hourly_local"), database.count("llm_proxy_cost_raw_local")], [3, 1]);
 
-    let report = output(database.command("tables").args(["--retention-days", "7"]));
+    let report = database.command("tables").args(["--retention-days", "7"]).output();
     let line = |table: &str| {
         let line = report.lines().find(|line| line.starts_with(&format!("{table} "))).unwrap();
         line.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).skip(1).collect::<Vec<_>>()
@@ -66,7 +59,7 @@ fn the_value_that_sentry_sets_by_itself_deletes_no_row_before_its_ttl() {
     let command = |name| database.command(name).env("SENTRY_EVENT_RETENTION_DAYS", "90");
     let api = || command("api").args(["--http-ingest", "--bind", "127.0.0.1:0"]);
     assert!(api().start().logged("stay until their TTL").contains("rows=1"));
-    assert_eq!(output(command("cleanup").args(["--storage", "errors", "--dry-run", "false"])), "nothing to do\n");
+    assert_eq!(command("cleanup").args(["--storage", "errors", "--dry-run", "false"]).output(), "nothing to do\n");
     assert_eq!(database.count("errors_local"), 1);
 
     api().args(["--retention-days", "90"]).start().logged("past the retention ceiling");
@@ -90,23 +83,23 @@ fn cleanup_deletes_expired_rows_and_optimize_merges_past_partitions() {
     database.execute(&format!("INSERT INTO errors_local (event_id, timestamp, retention_days) {straddling}"));
 
     let cleanup = || database.command("cleanup").args(["--storage", "errors"]);
-    assert_eq!(output(cleanup()), "errors_local: 3 expired rows would be deleted with `--dry-run false`\n");
+    assert_eq!(cleanup().output(), "errors_local: 3 expired rows would be deleted with `--dry-run false`\n");
     assert_eq!(database.count("errors_local"), 6);
-    assert_eq!(output(cleanup().args(["--dry-run", "False"])), "errors_local: 3 expired rows deleted\n");
+    assert_eq!(cleanup().args(["--dry-run", "False"]).output(), "errors_local: 3 expired rows deleted\n");
     assert_eq!((database.count("errors_local"), parts(&database, "errors_local")), (3, 3));
-    assert_eq!(output(database.command("cleanup").args(["--retention-days", "365"])), "nothing to do\n");
+    assert_eq!(database.command("cleanup").args(["--retention-days", "365"]).output(), "nothing to do\n");
 
     // Merges go on, but ClickHouse starts none by itself.
     database.execute("ALTER TABLE page_views_local MODIFY SETTING max_bytes_to_merge_at_max_space_in_pool = 0");
     let api = database.api();
     [0, 0, 20, 20].into_iter().for_each(|days| drop(api.ingest("page_views", [view(days)])));
     let optimize = || database.command("optimize").args(["--storage", "page_views"]);
-    assert_eq!(output(optimize()), "page_views_local: 1 partitions merged\n");
+    assert_eq!(optimize().output(), "page_views_local: 1 partitions merged\n");
     assert_eq!(parts(&database, "page_views_local"), 3);
-    output(optimize().arg("--all"));
+    optimize().arg("--all").output();
     assert_eq!((database.count("page_views_local"), parts(&database, "page_views_local")), (4, 2));
     // The row that was deleted from a part leaves the disk.
-    assert!(output(database.command("optimize")).contains("errors_local: 1 partitions merged"));
+    assert!(database.command("optimize").output().contains("errors_local: 1 partitions merged"));
     assert_eq!(database.count("errors_local SETTINGS apply_deleted_mask = 0"), 3);
 }
 

@@ -24,10 +24,14 @@ impl ClickHouse {
 
     /// Runs `sql` in `database`, whether or not it succeeds.
     pub fn post(&self, database: &str, sql: &str) -> Response {
-        let settings = "default_format=JSONCompact&output_format_json_quote_64bit_integers=0&wait_end_of_query=1";
-        let login = [("X-ClickHouse-User", USER), ("X-ClickHouse-Key", PASSWORD)];
-        request("POST", &format!("{}/?database={database}&{settings}", self.url), &login, sql.as_bytes())
+        post_sql(&self.url, (USER, PASSWORD), database, sql)
     }
+}
+
+pub(crate) fn post_sql(url: &str, (user, password): (&str, &str), database: &str, sql: &str) -> Response {
+    let settings = "default_format=JSONCompact&output_format_json_quote_64bit_integers=0&wait_end_of_query=1";
+    let login = [("X-ClickHouse-User", user), ("X-ClickHouse-Key", password)];
+    request("POST", &format!("{url}/?database={database}&{settings}"), &login, sql.as_bytes())
 }
 
 impl Launch {
@@ -60,9 +64,7 @@ impl Database {
     /// Runs `nitrox migrate`, which must succeed, and returns what it prints.
     #[track_caller]
     pub fn migrate(&self) -> String {
-        let ended = self.command("migrate").run();
-        assert!(ended.status.success(), "{}", ended.stderr);
-        ended.stdout
+        self.command("migrate").output()
     }
 
     #[must_use]

@@ -6,7 +6,8 @@ use std::{env, fs};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{ClickHouse, Database, Launch, Nitrox, PASSWORD, USER, request};
+use crate::clickhouse::post_sql;
+use crate::{ClickHouse, Database, Launch, Nitrox, PASSWORD, USER};
 
 const PASSWORD_VARIABLE: &str = "NITROX_TEST_CLUSTER_PASSWORD";
 
@@ -84,9 +85,7 @@ impl Layout {
     /// Runs a command that must succeed, and returns what it prints.
     #[track_caller]
     pub fn run(&self, name: &str, arguments: &[&str]) -> String {
-        let ended = self.command(name).args(arguments).run();
-        assert!(ended.status.success(), "{}", ended.stderr);
-        ended.stdout
+        self.command(name).args(arguments).output()
     }
 
     /// Runs `sql` on the writer of each shard of each cluster, and returns the rows of each.
@@ -97,11 +96,8 @@ impl Layout {
             let (user, password) =
                 cluster["user"].as_str().map_or((USER, PASSWORD.to_owned()), |user| (user, password()));
             for shard in cluster["shards"].as_array().unwrap() {
-                let settings =
-                    "default_format=JSONCompact&output_format_json_quote_64bit_integers=0&wait_end_of_query=1";
-                let url = format!("http://{}/?database={}&{settings}", shard[0].as_str().unwrap(), self.home.name);
-                let login = [("X-ClickHouse-User", user), ("X-ClickHouse-Key", &password)];
-                let response = request("POST", &url, &login, sql.as_bytes());
+                let url = format!("http://{}", shard[0].as_str().unwrap());
+                let response = post_sql(&url, (user, &password), &self.home.name, sql);
                 answers.push(if response.expect(200).body.is_empty() {
                     Value::Null
                 } else {

@@ -16,16 +16,14 @@ const NOT_INHERITED: &[&str] = &[
     "DEFAULT_BROKERS",
     "KAFKA_",
     "LOG_LEVEL",
-    "NITROX_ALLOW_",
-    "NITROX_DATASETS",
-    "NITROX_FORWARD_TO",
-    "NITROX_RETENTION_DAYS",
-    "NITROX_TOKEN",
-    "NITROX_TRUST_NETWORK",
+    "NITROX_",
+    "RECORD_QUERIES",
     "REDIS_",
     "SENTRY_",
     "SNUBA_",
 ];
+/// Names the copy of ClickHouse that a machine without npm has.
+const INHERITED: &str = "NITROX_LIBCHDB";
 
 /// The first start on a machine downloads ClickHouse.
 const STARTING: Duration = Duration::from_secs(900);
@@ -48,7 +46,7 @@ impl Launch {
     pub(crate) fn new(program: &str) -> Self {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
-            if NOT_INHERITED.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if name != INHERITED && NOT_INHERITED.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);
             }
         }
@@ -90,6 +88,12 @@ impl Launch {
     pub fn run(self) -> Ended {
         self.start().wait()
     }
+
+    /// Runs a command that must succeed, and returns what it prints.
+    #[track_caller]
+    pub fn output(self) -> String {
+        self.run().succeeded()
+    }
 }
 
 /// Dropping it stops the process, and waits until it has ended.
@@ -104,6 +108,15 @@ pub struct Ended {
     pub status: ExitStatus,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Ended {
+    /// Checks that it did, and returns what it printed.
+    #[track_caller]
+    pub fn succeeded(self) -> String {
+        assert!(self.status.success(), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
 }
 
 impl Process {

@@ -34,7 +34,7 @@ pub(super) fn check_login(login @ Login { user, password }: &Login) -> Result<()
 /// The library itself logs in as `default`, which therefore cannot have a password. What locks the
 /// server is that `default` has no rights, and that only requests naming our user have a handler.
 pub(super) fn write(folder: &Path, port: u16, Login { user, password }: &Login) -> Result<Vec<String>> {
-    let hash: String = Sha256::digest(password).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(Sha256::digest(password));
     let config = format!(
         "<clickhouse>
   <users_config>config.xml</users_config>

@@ -5,12 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sha2::{Digest, Sha512};
 
 const VERSION: &str = "26.7.3-stable.1";
@@ -68,21 +67,13 @@ fn fetch(package: &str, hash: Option<&str>, folder: &Path) -> Result<()> {
     Ok(fs::remove_dir_all(work)?)
 }
 
-/// Says what is being done, and prints a dot for each second that it takes.
+/// Says what is being done. A terminal also shows for how long.
 fn step<T>(what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    eprint!("  {what} ");
-    let (working, finished) = mpsc::channel::<()>();
-    let result = thread::scope(|scope| {
-        scope.spawn(move || {
-            while finished.recv_timeout(Duration::from_secs(1)) == Err(mpsc::RecvTimeoutError::Timeout) {
-                eprint!(".");
-            }
-        });
-        let _working = working;
-        work()
-    });
-    eprintln!(" {}", if result.is_ok() { "done" } else { "failed" });
-    result
+    eprintln!("  {what}");
+    let style = ProgressStyle::with_template("  {spinner} {elapsed}")?;
+    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    work()
 }
 
 fn download(package: &str, folder: &Path) -> Result<PathBuf> {

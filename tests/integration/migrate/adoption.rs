@@ -35,8 +35,8 @@ fn bootstrap_adopts_tables_as_they_are_and_can_be_undone() {
     let (before, bootstrap) = (theirs(&database), |flags: &[&str]| database.command("bootstrap").args(flags).run());
 
     has_all(&bootstrap(&["--no-kafka"]).stderr, &["needs --force"]);
-    assert_eq!(succeeded(bootstrap(&["--force", "--no-kafka", "--no-migrate"])), "nothing to do\n");
-    has_all(&succeeded(bootstrap(&["--force", "--no-kafka", "--migrate"])), &["create table nitrox_dead_letters"]);
+    assert_eq!(bootstrap(&["--force", "--no-kafka", "--no-migrate"]).succeeded(), "nothing to do\n");
+    has_all(&bootstrap(&["--force", "--no-kafka", "--migrate"]).succeeded(), &["create table nitrox_dead_letters"]);
     let window = ", non_replicated_deduplication_window = 10000";
     assert_eq!(theirs(&database).to_string().matches(window).count(), 2);
     assert_eq!(theirs(&database).to_string().replace(window, ""), before.to_string());
@@ -48,9 +48,9 @@ fn bootstrap_adopts_tables_as_they_are_and_can_be_undone() {
     api.ingest("page_views", [page_view(1, json!({ "duration_ms": 10 }))]);
     assert_eq!(database.rows(&format!("SELECT sum(views), sum(total_ms) FROM {ROLLUP}")), json!([[4, 16]]));
 
-    has_all(&succeeded(bootstrap(&["--undo"])), &["remove the deduplication window of page_views_hourly_local"]);
+    has_all(&bootstrap(&["--undo"]).succeeded(), &["remove the deduplication window of page_views_hourly_local"]);
     assert_eq!(theirs(&database), before);
-    assert_eq!(succeeded(bootstrap(&["--undo"])), "nothing to do\n");
+    assert_eq!(bootstrap(&["--undo"]).succeeded(), "nothing to do\n");
 
     // Even without its view it is not refilled, and its definition is taken only on request.
     database.execute("DROP TABLE their_view SYNC");
@@ -84,7 +84,7 @@ fn bootstrap_creates_the_kafka_topics() {
     let bootstrap = || {
         let launch =
             NITROX.command("bootstrap").args(["--force", "--no-migrate", "--bootstrap-server", kafka.brokers()]);
-        succeeded(launch.arg("--config").arg(&config).run())
+        launch.arg("--config").arg(&config).output()
     };
     has_all(&bootstrap(), &[&format!("create topic {topic}\n")]);
     eventually("the broker lists them", || bootstrap() == "nothing to do\n");

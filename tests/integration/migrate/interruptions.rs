@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use nitrox_testkit::{Fault, Relay, eventually};
+use nitrox_testkit::{Fault, Relay, Trigger, eventually};
+use serde_json::json;
 
 use super::*;
-use crate::fixtures::NITROX;
+use crate::fixtures::{NITROX, page_view};
 
 /// An older schema with rows: a column is missing, one is narrower and one has left, and a rollup is new.
 fn stage(database: &Database) {
@@ -40,17 +41,14 @@ fn killed_after_any_statement_a_rerun_finishes_the_job() {
         let mut first = relay.between(database.command("migrate").args(ALLOW)).start();
         eventually("it has run the statement, or ended", || relay.has_sprung() || first.has_ended());
         if !relay.has_sprung() {
-            succeeded(first.wait());
+            first.wait().succeeded();
             return assert!(passed >= 15, "only {passed} statements were seen");
         }
         first.kill();
         relay.release();
         migrate_with(&database, &ALLOW);
         assert_eq!(statements(&database), wanted, "after statement {passed}");
-        assert_eq!(
-            database.rows(&format!("SELECT count(), count(referrer) FROM {SOURCE}")),
-            serde_json::json!([[2, 0]])
-        );
+        assert_eq!(database.rows(&format!("SELECT count(), count(referrer) FROM {SOURCE}")), json!([[2, 0]]));
         assert_rollup_equals_source(&database);
     }
 }
@@ -74,8 +72,8 @@ fn a_second_runner_waits_for_the_first_and_a_stop_resumes_the_writers() {
     second.logged("waiting for another migration");
     assert_eq!(schema(&database), before);
     relay.release();
-    succeeded(first.wait());
-    assert_eq!(succeeded(second.wait()), "nothing to do\n");
+    first.wait().succeeded();
+    assert_eq!(second.wait().succeeded(), "nothing to do\n");
     assert_rollup_equals_source(&database);
 
     has_all(&held_in_the_fill().stop().stderr, &["run it again"]);
@@ -87,10 +85,39 @@ fn a_second_runner_waits_for_the_first_and_a_stop_resumes_the_writers() {
 }
 
 #[test]
+fn a_writer_lifts_the_pause_of_a_runner_that_was_killed() {
+    let database = NITROX.database().migrated();
+    let relay = Relay::new(0, database.server.port());
+    let fills: Trigger = |request| String::from_utf8_lossy(request).contains("REPLACE PARTITION");
+    let creates: Trigger = |request| String::from_utf8_lossy(request).contains(&format!("NOT EXISTS `{ROLLUP}`"));
+    store_views(&database, 1);
+
+    // The source is paused for a fill. The second time, it is new and waits for its view.
+    for (missing, trigger, views) in [(ROLLUP.to_owned(), fills, 2), (format!("{ROLLUP}, {SOURCE}"), creates, 1)] {
+        database.execute(&format!("DROP TABLE {VIEW}, {missing} SYNC"));
+        relay.arm(trigger, Fault::HoldReply);
+        let mut runner = relay.between(database.command("migrate")).start();
+        eventually("the writers are paused", || relay.has_sprung());
+        let api = database.api();
+        let post = || api.post("/ingest/page_views", page_view(1, json!({})).to_string()).status;
+        assert_eq!([post(), post()], [503, 503]);
+
+        runner.kill();
+        relay.release();
+        eventually("a post is stored", || post() == 200);
+        api.process.has_logged("resumed writers");
+        assert_eq!(database.count(SOURCE), views);
+        assert!(!about(&database, ROLLUP, "comment").contains("holds"));
+        database.migrate();
+        assert_rollup_equals_source(&database);
+    }
+}
+
+#[test]
 fn runners_that_start_together_take_each_step_once() {
     let database = NITROX.database();
     let runners = [(); 3].map(|()| database.command("migrate").start());
-    let done = runners.map(|mut runner| succeeded(runner.wait())).concat();
+    let done = runners.map(|mut runner| runner.wait().succeeded()).concat();
     assert_eq!(done.matches("create table page_views_local\n").count(), 1, "{done}");
     assert_eq!(done.matches("nothing to do").count(), 2, "{done}");
 }

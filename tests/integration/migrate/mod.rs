@@ -5,7 +5,7 @@ mod interruptions;
 mod rollups;
 mod tables;
 
-use nitrox_testkit::{Database, Ended};
+use nitrox_testkit::Database;
 use serde_json::Value;
 
 const SOURCE: &str = "page_views_local";
@@ -38,14 +38,8 @@ fn edit_mark(database: &Database, table: &str, from: &str, to: &str) {
 }
 
 #[track_caller]
-fn succeeded(ended: Ended) -> String {
-    assert!(ended.status.success(), "{}", ended.stderr);
-    ended.stdout
-}
-
-#[track_caller]
 fn migrate_with(database: &Database, arguments: &[&str]) -> String {
-    succeeded(database.command("migrate").args(arguments).run())
+    database.command("migrate").args(arguments).output()
 }
 
 #[track_caller]

@@ -40,7 +40,7 @@ fn a_new_rollup_serves_nothing_and_its_writers_wait_until_it_is_full() {
     consumer.logged("has paused the table's writers");
 
     relay.release();
-    succeeded(migration.wait());
+    migration.wait().succeeded();
     api.ingest("page_views", [message]);
     eventually("the rollup serves", || count_and_table(&api) == (json!([[12]]), true));
     assert_eq!(database.count("nitrox_dead_letters"), 0);
@@ -71,7 +71,7 @@ fn rows_that_arrive_meanwhile_are_counted_once() {
         });
         let ended = database.command("migrate").run();
         is_done.store(true, SeqCst);
-        succeeded(ended);
+        ended.succeeded();
     });
     database.execute(&slow);
     assert!(database.count(SOURCE) >= 40);

@@ -114,7 +114,7 @@ fn no_password_reaches_a_log_an_error_or_the_help() {
 #[test]
 fn a_password_may_have_any_characters() {
     let (data, password) = (tempfile::tempdir().unwrap(), " mot:de passé");
-    let hash: String = Sha256::digest(password).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(Sha256::digest(password));
     // By itself, the embedded server takes only ClickHouse's own headers.
     let config = format!(
         "<clickhouse><users><ann><password_sha256_hex>{hash}</password_sha256_hex></ann></users>\
