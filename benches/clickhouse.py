@@ -1,4 +1,4 @@
-"""The embedded ClickHouse server that all contenders share."""
+"""The ClickHouse server that all contenders share: the embedded one, or one that is running."""
 
 import os
 import secrets
@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 
-from processes import BenchmarkError, Process, free_port, running
+from processes import BenchmarkError, Process, Running, free_port, running
+from workload import KINDS
 
 DATABASE = "bench"
 
@@ -19,13 +20,16 @@ class ClickHouse:
     # The whole environment for a program that uses this server.
     env: dict[str, str]
 
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.env["CLICKHOUSE_HOST"], int(self.env["CLICKHOUSE_HTTP_PORT"])
+
     def execute(self, sql: str) -> str:
         headers = {
             "X-ClickHouse-User": self.env["CLICKHOUSE_USER"],
             "X-ClickHouse-Key": self.env["CLICKHOUSE_PASSWORD"],
         }
-        port = int(self.env["CLICKHOUSE_HTTP_PORT"])
-        with closing(HTTPConnection(self.env["CLICKHOUSE_HOST"], port, timeout=300)) as connection:
+        with closing(HTTPConnection(*self.address, timeout=300)) as connection:
             connection.request("POST", "/?wait_end_of_query=1", sql.encode(), headers)
             response = connection.getresponse()
             text = response.read().decode(errors="replace")
@@ -46,17 +50,30 @@ class ClickHouse:
     def count_selects(self) -> int:
         return int(self.execute("SELECT sum(value) FROM system.events WHERE event = 'SelectQuery'"))
 
+    def filled_tables(self) -> list[str]:
+        sql = f"SELECT DISTINCT table FROM system.parts WHERE active AND database = '{DATABASE}'"
+        return self.execute(sql).split()
+
+    def set_merges(self, on: bool) -> None:
+        """Table by table, since the server may have other databases."""
+        condition = f"database = '{DATABASE}' AND engine LIKE '%MergeTree'"
+        for table in self.execute(f"SELECT name FROM system.tables WHERE {condition}").split():
+            self.execute(f"SYSTEM {'START' if on else 'STOP'} MERGES {DATABASE}.{table}")
+
     def empty_and_stop_merges(self, tables: Iterable[str]) -> None:
         for table in tables:
             self.execute(f"TRUNCATE TABLE IF EXISTS {DATABASE}.{table} SYNC")
-        self.execute("SYSTEM STOP MERGES")
+        self.set_merges(on=False)
 
     def merge_fully(self) -> None:
         """Leave one part a partition, so that queries cost the same however rows were batched."""
-        self.execute("SYSTEM START MERGES")
-        tables = f"SELECT DISTINCT table FROM system.parts WHERE active AND database = '{DATABASE}'"
-        for table in self.execute(tables).split():
+        self.set_merges(on=True)
+        for table in self.filled_tables():
             self.execute(f"OPTIMIZE TABLE {DATABASE}.{table} FINAL")
+
+    def migrate(self, nitrox: str) -> None:
+        with running("nitrox migrate", [nitrox, "migrate"], self.env) as migration:
+            migration.wait_for_success()
 
 
 @contextmanager
@@ -75,6 +92,30 @@ def migrated_clickhouse(nitrox: str) -> Iterator[ClickHouse]:
             server = ClickHouse(process, env)
             # Its first start may have to download the engine.
             process.wait_until("answer", server.is_ready, timeout=600)
-            with running("nitrox migrate", [nitrox, "migrate"], env) as migration:
-                migration.wait_for_success()
+            server.migrate(nitrox)
             yield server
+
+
+@contextmanager
+def borrowed_clickhouse(given: Running, nitrox: str) -> Iterator[ClickHouse]:
+    """The workload's tables must be empty or absent there, and are left empty."""
+    login = {"CLICKHOUSE_USER": "default", "CLICKHOUSE_PASSWORD": ""}
+    place = {
+        "CLICKHOUSE_HOST": given.host,
+        "CLICKHOUSE_HTTP_PORT": str(given.port),
+        "CLICKHOUSE_DATABASE": DATABASE,
+    }
+    server = ClickHouse(Process("ClickHouse", given.pid), {**login, **os.environ, **place})
+    server.process.wait_until(f"answer at {given.host}:{given.port}", server.is_ready, timeout=10)
+    tables = {table for kind in KINDS for table in kind.tables}
+    if filled := sorted(tables.intersection(server.filled_tables())):
+        raise BenchmarkError(
+            f"the benchmark would delete the rows of {', '.join(filled)} in the database "
+            f"`{DATABASE}`: empty those tables, or use another ClickHouse"
+        )
+    server.migrate(nitrox)
+    try:
+        yield server
+    finally:
+        server.empty_and_stop_merges(tables)
+        server.set_merges(on=True)

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import astuple, dataclass
 from statistics import median
 
@@ -23,6 +24,10 @@ class Drain:
     wall_seconds: float
     peak_memory_bytes: float
 
+    @property
+    def cpu_seconds(self) -> float:
+        return self.consumer_cpu_seconds + self.clickhouse_cpu_seconds
+
 
 def median_drain(drains: Sequence[Drain]) -> Drain:
     return Drain(*map(median, zip(*map(astuple, drains), strict=True)))
@@ -32,21 +37,36 @@ def read_clocks(consumer: Process, clickhouse: Process) -> tuple[float, float, f
     return consumer.cpu_seconds(), clickhouse.cpu_seconds(), time.perf_counter()
 
 
-def drain(
-    contender: Contender, kind: Kind, backlog: Backlog, kafka: Kafka, clickhouse: ClickHouse
-) -> Drain:
-    """Measure from joining the group, which leaves out start-up, to committing the last offset."""
-    clickhouse.empty_and_stop_merges(kind.tables)
-    group = f"bench-{secrets.token_hex(4)}"
+def new_group() -> str:
+    return f"bench-{secrets.token_hex(4)}"
+
+
+def consuming(
+    contender: Contender, storage: str, topic: str, group: str, clickhouse: ClickHouse
+) -> AbstractContextManager[Process]:
     command = [
         *contender.command,
-        *("--storage", kind.storage),
+        *("--storage", storage),
         *("--consumer-group", group),
-        *("--raw-events-topic", backlog.topic),
+        *("--raw-events-topic", topic),
         *("--auto-offset-reset", "earliest"),
         *BATCH_FLAGS,
     ]
-    with running(f"{contender.name}'s consumer", command, clickhouse.env) as consumer:
+    return running(f"{contender.name}'s consumer", command, clickhouse.env)
+
+
+def drain(
+    contender: Contender,
+    kind: Kind,
+    backlog: Backlog,
+    kafka: Kafka,
+    clickhouse: ClickHouse,
+    stores: bool = True,
+) -> Drain:
+    """Measure from joining the group, which leaves out start-up, to committing the last offset."""
+    clickhouse.empty_and_stop_merges(kind.tables)
+    group = new_group()
+    with consuming(contender, kind.storage, backlog.topic, group, clickhouse) as consumer:
         start = read_clocks(consumer, clickhouse.process)
 
         def has_joined() -> bool:
@@ -66,6 +86,6 @@ def drain(
         end = read_clocks(consumer, clickhouse.process)
         peak_memory = consumer.peak_memory_bytes()
 
-        if (rows := clickhouse.count_rows(kind.table)) != backlog.messages:
+        if stores and (rows := clickhouse.count_rows(kind.table)) != backlog.messages:
             raise consumer.error(f"stored {rows} rows for {backlog.messages} {kind.name}")
     return Drain(end[0] - start[0], end[1] - start[1], end[2] - start[2], peak_memory)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from confluent_kafka import (
     OFFSET_END,
+    ConsumerGroupState,
     ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
@@ -62,6 +63,10 @@ class Kafka:
         (deleted,) = self._admin.delete_records([TopicPartition(topic, 0, OFFSET_END)]).values()
         return int(deleted.result().low_watermark)
 
+    def empty_topics(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._delete_records(name)
+
     def replace_backlog(
         self, topic: str, messages: Iterable[bytes], headers: Sequence[tuple[str, str]]
     ) -> Backlog:
@@ -99,6 +104,14 @@ class Kafka:
             if error.args[0].code() in NO_GROUP_YET:
                 return False
             raise
+
+    def settled_groups(self) -> frozenset[str]:
+        """The groups that have members, or none while any group is rebalancing."""
+        groups = self._admin.list_consumer_groups().result().valid
+        live = [group for group in groups if group.state != ConsumerGroupState.EMPTY]
+        if any(group.state != ConsumerGroupState.STABLE for group in live):
+            return frozenset()
+        return frozenset(group.group_id for group in live)
 
     def has_committed(self, group: str, backlog: Backlog) -> bool:
         request = ConsumerGroupTopicPartitions(group, [TopicPartition(backlog.topic, 0)])

@@ -4,105 +4,101 @@ import os
 import signal
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 from types import FrameType
 
-import messages
 import report
 from answers import differences
-from api import serving
-from clickhouse import ClickHouse, migrated_clickhouse
-from ingestion import Drain, drain, median_drain
-from kafka import Backlog, Kafka
+from api import Api, attach, serving
+from clickhouse import ClickHouse, borrowed_clickhouse, migrated_clickhouse
+from figures import LIMIT, NITROX, PEER, Figures, describe_setting
+from forwarding import forwarding
+from goals import judge
+from idle import measure_idle_memory
+from kafka import Kafka
+from launch import measure_launches
 from options import Options, parse_options
-from processes import BenchmarkError, Contender
+from processes import BenchmarkError
 from rules import measure_rules
+from saturation import measure_saturation
+from streams import load_rows, measure_ingestion
 from support import narrow
-from workload import Kind
-from yardstick import json_loads_rate
+from timing import time_queries
 
 
-def prepare_backlog(kind: Kind, size: str, seed: int, kafka: Kafka) -> tuple[Path, Backlog]:
-    report.progress(f"Preparing {kind.counts[size]:,} {kind.name}")
-    path = messages.cached(kind.name, kind.make, kind.counts[size], seed)
-    backlog = kafka.replace_backlog(kind.topic, messages.read(path), kind.headers)
-    # Or the kernel would write the backlog out during a measurement.
-    os.sync()
-    return path, backlog
+def start_apis(options: Options, clickhouse: ClickHouse, stack: ExitStack) -> dict[str, Api]:
+    apis = {
+        side: stack.enter_context(serving(contender, clickhouse))
+        for side, contender in options.apis.items()
+    }
+    if options.running_peer:
+        apis[PEER] = attach(PEER, options.running_peer)
+    if options.floors and options.parts & {"queries", "saturation"}:
+        proxy = forwarding(options.floors, options.apis[NITROX], options.queries, clickhouse)
+        apis[LIMIT] = stack.enter_context(proxy)
+    return apis
 
 
-def measure_ingestion(size: str, options: Options, kafka: Kafka, clickhouse: ClickHouse) -> None:
-    results = []
-    for kind in options.kinds:
-        path, backlog = prepare_backlog(kind, size, options.seed, kafka)
-        drains: dict[str, list[Drain]] = {consumer.name: [] for consumer in options.consumers}
-        # Turns spread a noisy spell over both sides. Nitrox goes last: queries read its rows.
-        for consumer in options.consumers[::-1] * options.repeats:
-            result = drain(consumer, kind, backlog, kafka, clickhouse)
-            drains[consumer.name].append(result)
-            report.progress(f"{consumer.name} drained in {result.consumer_cpu_seconds:.3f} CPU s")
-        results.append(
-            report.IngestionResult(
-                kind=kind.name,
-                messages=backlog.messages,
-                message_bytes=path.stat().st_size / backlog.messages - 1,
-                yardstick=json_loads_rate(messages.read(path)),
-                drains={name: median_drain(each) for name, each in drains.items()},
-            )
-        )
-    report.print_ingestion(size, results, options.repeats)
+def compare_answers(apis: dict[str, Api], options: Options, figures: Figures) -> None:
+    for query in options.queries:
+        ours = apis[NITROX].answer(query)
+        figures.rows[query.name] = len(ours["data"])
+        if PEER in apis:
+            figures.differences[query.name] = differences(ours, apis[PEER].answer(query))
+    if PEER in apis:
+        report.print_differences(figures)
 
 
-def load_rows(size: str, options: Options, kafka: Kafka, clickhouse: ClickHouse) -> None:
-    consumer = Contender("Nitrox", [options.nitrox, "consumer"])
-    for kind in options.kinds:
-        _, backlog = prepare_backlog(kind, size, options.seed, kafka)
-        drain(consumer, kind, backlog, kafka, clickhouse)
-
-
-def measure_queries(size: str, options: Options, clickhouse: ClickHouse) -> None:
+def measure_apis(options: Options, kafka: Kafka, clickhouse: ClickHouse, figures: Figures) -> None:
+    load_rows(options, kafka, clickhouse)
     clickhouse.merge_fully()
     with ExitStack() as stack:
-        apis = [stack.enter_context(serving(each, clickhouse)) for each in options.apis]
-        answers = {query.name: [api.answer(query) for api in apis] for query in options.queries}
-        if len(apis) == 2:
-            found = {name: differences(*pair) for name, pair in answers.items()}
-            report.print_differences(size, found)
-
-        report.progress(f"Timing queries; Nitrox's API is process {apis[0].process.pid}")
-        results = [
-            report.QueryResult(
-                name=query.name,
-                rows=len(answers[query.name][0]["data"]),
-                costs=[api.measure(query, options.runs, clickhouse) for api in apis],
-            )
-            for query in options.queries
-        ]
-        report.print_queries(size, results, options.runs)
-        for api in apis:
-            megabytes = api.process.peak_memory_bytes() / report.MEGABYTE
-            print(f"\nPeak memory of {api.process.name}: {megabytes:,.0f} MB", flush=True)
+        apis = start_apis(options, clickhouse, stack)
+        compare_answers(apis, options, figures)
+        if "memory" in options.parts:
+            figures.memory = measure_idle_memory(apis.get(PEER), options, kafka, clickhouse)
+            report.print_memory(figures.memory)
+        if "queries" in options.parts:
+            figures.queries = time_queries(apis, options, clickhouse)
+            report.print_queries(figures)
+            report.print_peak_memory(api.process for api in apis.values())
+        if "saturation" in options.parts:
+            figures.saturation = measure_saturation(apis, options, clickhouse)
+            report.print_saturation(figures)
+    if "launch" in options.parts:
+        figures.launch_seconds = measure_launches(options, clickhouse)
+        report.print_launches(figures, options.queries[0].name)
 
 
 def run(options: Options) -> None:
     kafka = Kafka(os.environ["DEFAULT_BROKERS"])
-    with migrated_clickhouse(options.nitrox) as clickhouse:
-        report.print_setting(clickhouse.execute("SELECT version()").strip(), options.seed)
+    given = options.running_clickhouse
+    server = (
+        borrowed_clickhouse(given, options.nitrox) if given else migrated_clickhouse(options.nitrox)
+    )
+    with server as clickhouse:
+        figures = Figures(describe_setting(clickhouse), options.method)
+        report.print_setting(figures)
         options = narrow(options, clickhouse)
         kafka.create_topics(
-            name for kind in options.kinds for name in (kind.topic, *kind.output_topics)
+            name for kind in options.kinds + options.drained for name in kind.topics
         )
-        if options.rules:
-            load_rows("standard", options, kafka, clickhouse)
+        if "rules" in options.parts:
+            load_rows(options, kafka, clickhouse)
             measure_rules(options, clickhouse)
             return
-        for size in options.sizes:
-            if options.consumers:
-                measure_ingestion(size, options, kafka, clickhouse)
-            else:
-                load_rows(size, options, kafka, clickhouse)
+        try:
             if options.queries:
-                measure_queries(size, options, clickhouse)
+                measure_apis(options, kafka, clickhouse, figures)
+            if options.drained:
+                for kind in options.drained:
+                    figures.ingestion.append(measure_ingestion(kind, options, kafka, clickhouse))
+                report.print_ingestion(figures)
+        finally:
+            # A part that fails does not take the minutes before it along.
+            figures.verdicts = judge(figures)
+            report.print_verdicts(figures.verdicts)
+            if options.json:
+                figures.write(options.json)
     report.progress("Done")
 
 

@@ -1,4 +1,4 @@
-"""Starts programs and measures them from outside, with all their descendants. Linux only."""
+"""Measures programs from outside, with all their descendants, and starts them. Linux only."""
 
 import os
 import re
@@ -33,6 +33,15 @@ class Contender:
     command: Sequence[str]
 
 
+@dataclass(frozen=True)
+class Running:
+    """A server that somebody else has started on this machine."""
+
+    host: str
+    port: int
+    pid: int
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
@@ -53,11 +62,9 @@ def cpu_clock(pid: int) -> int:
 
 
 class Process:
-    def __init__(self, name: str, child: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+    def __init__(self, name: str, pid: int) -> None:
         self.name = name
-        self.pid = child.pid
-        self._child = child
-        self._log = log
+        self.pid = pid
 
     def _tree(self) -> list[int]:
         children = defaultdict(list)
@@ -80,14 +87,50 @@ class Process:
                 total += time.clock_gettime(cpu_clock(pid)) + reaped / TICKS_PER_SECOND
         return total
 
-    def peak_memory_bytes(self) -> int:
-        """Each process's largest resident set, with pages that it shares counted in proportion."""
+    def _memory_bytes(self, of_one: Callable[[dict[str, int]], int]) -> int:
         total = 0
         for pid in self._tree():
             with suppress(OSError, KeyError):
-                sizes = kibibytes(pid, "status") | kibibytes(pid, "smaps_rollup")
-                total += sizes["Pss"] + sizes["VmHWM"] - sizes["VmRSS"]
+                total += of_one(kibibytes(pid, "status") | kibibytes(pid, "smaps_rollup"))
         return total * 1024
+
+    def memory_bytes(self) -> int:
+        """PSS: what is resident now, with shared pages counted in proportion."""
+        return self._memory_bytes(lambda sizes: sizes["Pss"])
+
+    def private_memory_bytes(self) -> int:
+        """What a second copy would add: the pages that no file backs."""
+        return self._memory_bytes(lambda sizes: sizes["Pss_Anon"])
+
+    def peak_memory_bytes(self) -> int:
+        """Each process's largest resident set, with pages that it shares counted in proportion."""
+        return self._memory_bytes(lambda sizes: sizes["Pss"] + sizes["VmHWM"] - sizes["VmRSS"])
+
+    def error(self, problem: str) -> BenchmarkError:
+        return BenchmarkError(f"{self.name} (process {self.pid}) {problem}")
+
+    def _ending(self) -> str | None:
+        return None if Path(f"/proc/{self.pid}").exists() else "was gone"
+
+    def wait_until(
+        self, goal: str, reached: Callable[[], bool], timeout: float = 120, interval: float = 0.05
+    ) -> None:
+        deadline = time.monotonic() + timeout
+        while not reached():
+            if ending := self._ending():
+                raise self.error(f"{ending} before it could {goal}")
+            if time.monotonic() > deadline:
+                raise self.error(f"did not {goal} in {timeout:.0f} s")
+            time.sleep(interval)
+
+
+class Child(Process):
+    """A process that the benchmark has started."""
+
+    def __init__(self, name: str, child: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+        super().__init__(name, child.pid)
+        self._child = child
+        self._log = log
 
     def error(self, problem: str) -> BenchmarkError:
         size = os.fstat(self._log.fileno()).st_size
@@ -95,16 +138,9 @@ class Process:
         output = tail.decode(errors="replace")
         return BenchmarkError(f"{self.name} {problem}. Its last output:\n{output}")
 
-    def wait_until(
-        self, goal: str, reached: Callable[[], bool], timeout: float = 120, interval: float = 0.05
-    ) -> None:
-        deadline = time.monotonic() + timeout
-        while not reached():
-            if (status := self._child.poll()) is not None:
-                raise self.error(f"exited with status {status} before it could {goal}")
-            if time.monotonic() > deadline:
-                raise self.error(f"did not {goal} in {timeout:.0f} s")
-            time.sleep(interval)
+    def _ending(self) -> str | None:
+        status = self._child.poll()
+        return None if status is None else f"exited with status {status}"
 
     def wait_for_success(self) -> None:
         if status := self._child.wait():
@@ -112,7 +148,7 @@ class Process:
 
 
 @contextmanager
-def running(name: str, command: Sequence[str], env: Mapping[str, str]) -> Iterator[Process]:
+def running(name: str, command: Sequence[str], env: Mapping[str, str]) -> Iterator[Child]:
     with tempfile.TemporaryFile() as log:
         try:
             # In its own session, Ctrl-C does not reach it and programs stop in order.
@@ -127,7 +163,7 @@ def running(name: str, command: Sequence[str], env: Mapping[str, str]) -> Iterat
         except OSError as error:
             raise BenchmarkError(f"cannot start {name}: {error}") from error
         try:
-            yield Process(name, child, log)
+            yield Child(name, child, log)
         finally:
             child.terminate()
             with suppress(subprocess.TimeoutExpired):

@@ -5,6 +5,7 @@ import json
 import report
 from api import serving
 from clickhouse import DATABASE, ClickHouse
+from figures import NITROX
 from options import Options
 from workload import Query
 
@@ -96,7 +97,7 @@ def request(name: str, disabled: list[str]) -> Query:
 def measure_rules(options: Options, clickhouse: ClickHouse) -> None:
     multiply_errors(clickhouse)
     rows = []
-    with serving(options.apis[0], clickhouse) as api:
+    with serving(options.apis[NITROX], clickhouse) as api:
         for name, (*_, rules) in CASES.items():
             report.progress(f"Timing {name}")
             for rule in (None, *rules):

@@ -27,8 +27,8 @@ def narrow(options: Options, clickhouse: ClickHouse) -> Options:
         queries = [query for query in options.queries if query.name not in reasons]
 
     report.print_omissions(reasons)
-    if not options.consumers:
-        kinds = [kind for kind in kinds if any(kind.name in query.reads for query in queries)]
-    if not kinds:
+    drained = [kind for kind in options.drained if kind in kinds]
+    read = [kind for kind in kinds if any(kind.name in query.reads for query in queries)]
+    if not drained and not read:
         raise BenchmarkError("nothing is left to measure")
-    return replace(options, kinds=kinds, queries=queries)
+    return replace(options, kinds=read, drained=drained, queries=queries)

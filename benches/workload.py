@@ -7,6 +7,8 @@ from pathlib import Path
 from messages import Maker, errors, group_attributes, metrics, occurrences, outcomes, transactions
 
 SIZES = ("standard", "large")
+# The streams that have goals. The others are measured only when they are asked for.
+MAIN_KINDS = ("errors", "transactions", "outcomes", "metrics")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Kind:
     @property
     def tables(self) -> tuple[str, ...]:
         return (self.table, *self.rollups)
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        return (self.topic, *self.output_topics)
 
 
 KINDS = (
