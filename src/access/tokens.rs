@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::env;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
@@ -11,6 +11,7 @@ use serde_json::Value;
 use sha2::Sha256;
 
 use super::Grant;
+use crate::runtime::lock;
 
 pub(crate) const SECRET: &str = "NITROX_TOKEN_SECRET";
 const PREVIOUS_SECRET: &str = "NITROX_TOKEN_SECRET_PREVIOUS";
@@ -54,7 +55,7 @@ impl Tokens {
 
     /// What `token` grants at these Unix seconds, or why it is refused.
     pub(crate) fn verify(&self, token: &str, now: i64) -> Result<Arc<Grant>, String> {
-        let mut verified = self.verified.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut verified = lock(&self.verified);
         let grant = match verified.grants.get(token) {
             Some(grant) => grant.clone(),
             None => verified.remember(token, self.read(token)?),

@@ -41,9 +41,9 @@ impl Cluster {
         Self { is_distributed: false, entries: only(), readers: only(), shards: vec![Shard { replicas: vec![node] }] }
     }
 
-    pub(super) fn new(described: &config::Cluster, nodes: &mut Nodes<'_>) -> Result<Self> {
+    pub(super) fn new(described: &config::Cluster, clients: &mut Clients<'_>) -> Result<Self> {
         let mut connect = |addresses: &[String]| {
-            let connected = addresses.iter().map(|address| nodes.get(described, address));
+            let connected = addresses.iter().map(|address| clients.get(described, address));
             connected.collect::<Result<Vec<_>>>().with_context(|| format!("in the cluster `{}`", described.name))
         };
         let shards = described.shards.iter().map(|replicas| Ok(Shard { replicas: connect(replicas)? }));
@@ -103,12 +103,12 @@ impl Shard {
 }
 
 /// Makes one client for each database, however many clusters name it.
-pub(super) struct Nodes<'a> {
+pub(super) struct Clients<'a> {
     home: &'a Connection,
     made: Vec<(String, Arc<ClickHouse>)>,
 }
 
-impl<'a> Nodes<'a> {
+impl<'a> Clients<'a> {
     pub(super) fn new(home: &'a Connection) -> Self {
         let node = ClickHouse::new(home).refusing_distributed(layout::undistributed());
         Self { home, made: vec![(home.login.user.clone(), Arc::new(node))] }

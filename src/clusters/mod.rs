@@ -34,10 +34,10 @@ pub(crate) struct Clusters {
 impl Clusters {
     /// Connects to nothing yet.
     pub(crate) fn new(connection: &Connection) -> Result<Self> {
-        let mut nodes = cluster::Nodes::new(connection);
-        let mut all = vec![Cluster::single(nodes.home())];
+        let mut clients = cluster::Clients::new(connection);
+        let mut all = vec![Cluster::single(clients.home())];
         for described in &config::get().clusters {
-            all.push(Cluster::new(described, &mut nodes)?);
+            all.push(Cluster::new(described, &mut clients)?);
         }
         let clusters = Self { all };
         clusters.check_slices_are_apart()?;

@@ -64,8 +64,8 @@ impl Load {
         let mut summary = Summary::new(&self.files, start, self.rejects.as_deref())?;
         let stop = Stop::on_signal()?;
         let (files, bytes) = (self.files.clone(), (self.post_size as usize) << 10);
-        let mut chunks =
-            Plan { files, options: self.reading, fields, start, bytes, first_until: run.unconfirmed_until }.read();
+        let plan = Plan { files, options: self.reading, fields, start, bytes, first_until: run.unconfirmed_until };
+        let mut chunks = plan.read();
         let interrupted = || anyhow!("interrupted");
         let (cause, doubted) = loop {
             let next = tokio::select! {

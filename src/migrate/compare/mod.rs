@@ -108,7 +108,7 @@ impl<'a: 'l, 'l> Pair<'a, 'l> {
             let renamed = Reader { renames: arena.slice(&renames), ..reader };
             (found, if renames.is_empty() { stored } else { Shape::read(renamed, &found.statement) })
         });
-        // Before tables were marked, only the view showed that Nitrox had made a rollup.
+        // Where a rollup has lost its comment, its view still shows that Nitrox made it.
         let unmarked = || {
             let view = live.feeders(table.name).find(|view| mark::is_fingerprint(&view.comment))?;
             Some(Mark { holds: Some(view.comment.clone()), ..Mark::default() })

@@ -78,14 +78,19 @@ fn a_database_whose_tables_have_no_marks_keeps_its_rows() {
 fn bootstrap_creates_the_kafka_topics() {
     // The mock broker takes no such request.
     let Some(kafka) = Some(Kafka::start()).filter(Kafka::is_real) else { return };
-    let (folder, topic) = (tempfile::tempdir().unwrap(), nitrox_testkit::unique("mapped"));
+    let (folder, [topic, sliced]) = (tempfile::tempdir().unwrap(), ["mapped", "sliced"].map(nitrox_testkit::unique));
     let config = folder.path().join("config.yaml");
-    std::fs::write(&config, format!("topics: {{ page-views: {topic} }}")).unwrap();
+    let half = |name: &str, from: u8, topics: Value| {
+        let slice = json!({ "by": "site_id", "from": from, "to": from + 127, "topics": topics });
+        json!({ "name": name, "database": name, "storage_sets": ["page_views"], "shards": [["127.0.0.1:0"]], "slice": slice })
+    };
+    let clusters = [half("low", 0, json!({})), half("high", 128, json!({ "page-views": sliced }))];
+    std::fs::write(&config, json!({ "topics": { "page-views": topic }, "clusters": clusters }).to_string()).unwrap();
     let bootstrap = || {
         let launch =
             NITROX.command("bootstrap").args(["--force", "--no-migrate", "--bootstrap-server", kafka.brokers()]);
         launch.arg("--config").arg(&config).output()
     };
-    has_all(&bootstrap(), &[&format!("create topic {topic}\n")]);
+    has_all(&bootstrap(), &[&format!("create topic {topic}\n"), &format!("create topic {sliced}\n")]);
     eventually("the broker lists them", || bootstrap() == "nothing to do\n");
 }

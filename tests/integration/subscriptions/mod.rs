@@ -36,7 +36,9 @@ impl Dev {
 
     fn import(&self, lines: impl IntoIterator<Item = Value>) -> Ended {
         let file = self.data.path().join("import.jsonl");
-        fs::write(&file, nitrox_testkit::lines(lines)).unwrap();
+        // As PowerShell's `>` saves an export.
+        let text = format!("\u{feff}{}", nitrox_testkit::lines(lines)).replace('\n', "\r\n");
+        fs::write(&file, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
         self.command(&["import", file.to_str().unwrap()])
     }
 
