@@ -109,7 +109,7 @@ enums! {
 
     Meaning<'_> { Stored, Computed(a), Bucket(a), Pairs(a, b), Measured }
     Demand { Unsigned, Integer, Number, Text, Time }
-    Splitter { Time, Columns }
+    Splitter { Time, Columns, Groups }
     By { Anything, Listed, Nothing }
     When<'_> { Exact, ExactButForRange, Eventual, OlderThan(a), ReferrerStartsWith(a) }
     Computed<'_> { Default(a), Materialized(a) }

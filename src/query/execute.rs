@@ -43,11 +43,11 @@ pub(super) async fn run(clickhouse: Reader<'_>, query: &Arc<Planned>, split_abov
     }
 
     let Split::Time(mut windows) = split else {
-        return run_piece(clickhouse, query, Piece::Whole).await.map(|result| whole(result, Some("columns")));
+        return run_piece(clickhouse, query, Piece::Whole).await.map(|result| whole(result, Some(split.name())));
     };
     let walk = async {
         let (mut results, mut found) =
-            (Results { parts: Vec::new(), skip: windows.offset as usize, split: Some("time") }, 0);
+            (Results { parts: Vec::new(), skip: windows.offset as usize, split: Some(split.name()) }, 0);
         while let Some(window) = windows.next(found) {
             let result = run_piece(clickhouse, query, window).await?;
             let count = runtime::offload(result.len(), || compact::count(&result).map(|found| (found, result))).await;

@@ -14,11 +14,12 @@ pub enum Optimization {
     SemiJoin,
     TimeSplit,
     ColumnSplit,
+    GroupSplit,
 }
 
 impl Optimization {
     /// Each with the name that requests and explanations use.
-    pub const ALL: [(&str, Self); 11] = [
+    pub const ALL: [(&str, Self); 12] = [
         ("rollups", Self::Rollups),
         ("casts", Self::Casts),
         ("assumptions", Self::Assumptions),
@@ -30,5 +31,6 @@ impl Optimization {
         ("semi_join", Self::SemiJoin),
         ("time_split", Self::TimeSplit),
         ("column_split", Self::ColumnSplit),
+        ("group_split", Self::GroupSplit),
     ];
 }

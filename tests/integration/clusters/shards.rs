@@ -11,7 +11,7 @@ use crate::fixtures::{DAY, NITROX, metric, page_view};
 
 static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
     let nodes = named_cluster().unwrap_or_else(|| PAIR.as_shards());
-    migrated(json!([cluster("main", &[&EVENTS[..], &["page_views", "outcomes"]].concat(), nodes)]))
+    migrated(json!([cluster("main", &[&EVENTS[..], &["page_views", "outcomes", "replays"]].concat(), nodes)]))
 });
 static API: LazyLock<Api> = LazyLock::new(|| api(&LAYOUT));
 static NOW: LazyLock<i64> = LazyLock::new(|| Timestamp::now().as_second());
@@ -69,6 +69,23 @@ fn a_query_that_is_split_gives_the_same_rows() {
             split.json()["stats"]["split"]["by"] == by && split.rows() == whole && whole[4].is_array()
         });
     }
+}
+
+#[test]
+fn a_group_that_lies_on_two_shards_is_found_whole() {
+    // Each shard has more rows than the limit. If only their sum passes it, the embedded ClickHouse can abort.
+    LAYOUT.on_writers(
+        "INSERT INTO replays_local (project_id, timestamp, retention_days, event_hash, user_id)
+         SELECT 1, now() - 60, 30, generateUUIDv4(number), toString(serverUUID()) FROM numbers(2)",
+    );
+    let splitting = Api::start(LAYOUT.command("api").args(["--split-above-rows", "1"]));
+    let grouped = format!("MATCH (replays) SELECT count(), max(user_id) BY replay_id WHERE {}", recent(1));
+    eventually("every replica has the rows", || {
+        let whole = API.rows("replays", &grouped);
+        let user = whole[0][2].as_str().unwrap_or_default();
+        let split = splitting.query("replays", &format!("{grouped} HAVING sum(equals(user_id, '{user}')) > 0"));
+        split.json()["stats"]["split"]["by"] == "groups" && split.rows() == whole && whole[0][1].as_u64() > Some(2)
+    });
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod manuals;
 mod mql;
 mod optimizations;
 mod quoting;
+mod replays;
 mod sessions;
 mod size;
 mod world;

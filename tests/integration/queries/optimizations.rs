@@ -17,6 +17,8 @@ const SPLITTERS: [(&str, &str, &str); 2] =
 fn generated_queries_answer_alike_with_and_without_optimizations() {
     generate::store_rows();
     let mut idle: BTreeSet<_> = Optimization::ALL.iter().map(|(name, _)| *name).collect();
+    // No generated query is on an entity that has it: see `replays`.
+    idle.remove("group_split");
     for (_, name, other) in SPLITTERS {
         if !is_allowed(name, other) {
             idle.remove(name);

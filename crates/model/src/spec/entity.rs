@@ -37,7 +37,7 @@ pub(crate) struct Entity {
     pub(crate) least_granularity: Option<u32>,
     /// The longest time range that the entity's own storage serves. Its rollups serve any.
     pub(crate) longest_range_hours: Option<u16>,
-    /// How a query for the first few rows out of very many may be run in steps.
+    /// How a query for a few rows or groups out of very many may be run in steps.
     pub(crate) split: Option<Vec<Splitter>>,
     /// Entities that each hold some of this one's rows, and that answer the queries about only those.
     pub(crate) parts: Option<Parts>,
@@ -159,11 +159,13 @@ pub(crate) enum Demand {
 }
 
 /// `time` reads a window of the range at a time. `columns` picks the rows before it reads most columns.
+/// `groups` looks up the groups that have a row which `HAVING` needs, before it aggregates any.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Splitter {
     Time,
     Columns,
+    Groups,
 }
 
 /// A query goes to the part to which its conditions on `column` confine it, or else to the one part

@@ -33,7 +33,7 @@ pub struct Entity<'a> {
     pub least_granularity: u32,
     /// The longest time range, in seconds, that its own storage serves.
     pub longest_range: Option<i64>,
-    /// The ways in which a query for a few rows out of very many may be run in steps.
+    /// The ways in which a query for a few rows or groups out of very many may be run in steps.
     pub splits: &'a [Splitter],
     /// False for what `STORAGE(...)` reads, which is the rows as they are stored.
     pub picks_granularity: bool,
@@ -76,6 +76,7 @@ pub struct Relationship<'a> {
 pub enum Splitter {
     Time,
     Columns,
+    Groups,
 }
 
 #[derive(Clone, Copy, Debug)]

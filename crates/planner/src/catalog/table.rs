@@ -79,6 +79,10 @@ impl<'a> Table<'a> {
         self.settings.iter().any(|(name, _)| *name == Self::MIXING_SETTING)
     }
 
+    pub(crate) fn has_bloom_filter(&self, expr: Expr<'_>) -> bool {
+        self.indexes.iter().any(|index| index.expr == expr && index.kind.spelling() == Some("bloom_filter"))
+    }
+
     /// A `MergeTree` with nothing but its columns and sort key.
     pub const fn new(name: &'a str, columns: &'a [TableColumn<'a>], order_by: &'a [Expr<'a>]) -> Self {
         Self {

@@ -13,9 +13,7 @@ use crate::validate::Draft;
 const MOST_VALUES: usize = 50;
 
 pub(super) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mut Draft<'a>) -> Result<()> {
-    let is_indexed = |array| {
-        storage.table.indexes.iter().any(|index| index.expr == array && index.kind.spelling() == Some("bloom_filter"))
-    };
+    let is_indexed = |array| storage.table.has_bloom_filter(array);
     let (arena, mut probes) = (planner.arena, Vec::new());
     for condition in &mut draft.clauses.filter {
         let Some(comparison) = Comparison::of(*condition) else { continue };

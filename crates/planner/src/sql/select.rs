@@ -95,7 +95,9 @@ fn print_table(out: &mut Printer, table: &TableRead<'_>, clauses: &Clauses<'_>) 
     if let Some(among) = &table.among {
         let keys: Vec<_> = among.clauses().select.iter().map(|output| output.expr).collect();
         out.sql(if early.is_empty() && table.prewhere.is_empty() { " PREWHERE " } else { " AND " });
-        print(out.arguments(&keys).sql(" IN ("), among, false);
+        // A shard can pick its own first rows, but the rows of a group may lie on several.
+        let is_global = table.read.site.is_distributed && !clauses.group_by.is_empty();
+        print(out.arguments(&keys).sql(if is_global { " GLOBAL IN (" } else { " IN (" }), among, false);
         out.sql(")");
     }
     print_conditions(out, " WHERE ", late.iter().chain(&clauses.filter));

@@ -43,6 +43,7 @@ fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], layers: &Layers<'a>) -> 
     let splits = layers.first(|spec| spec.split.as_deref()).unwrap_or_default().iter().map(|splitter| match splitter {
         spec::Splitter::Time => Splitter::Time,
         spec::Splitter::Columns => Splitter::Columns,
+        spec::Splitter::Groups => Splitter::Groups,
     });
     let entity = Entity {
         description: descriptions::of_entity(storages, storage, layers),
