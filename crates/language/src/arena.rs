@@ -25,6 +25,13 @@ impl Arena {
         self.alloc_str(text)
     }
 
+    /// One text of all the `parts`.
+    pub fn concat(&self, parts: &[&str]) -> &str {
+        let mut text = bumpalo::collections::String::with_capacity_in(parts.iter().map(|part| part.len()).sum(), self);
+        parts.iter().for_each(|part| text.push_str(part));
+        text.into_bump_str()
+    }
+
     pub fn slice<T: Copy>(&self, items: &[T]) -> &[T] {
         self.alloc_slice_copy(items)
     }

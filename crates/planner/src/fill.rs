@@ -44,7 +44,7 @@ pub(crate) fn plan<'a>(planner: &Planner<'a>, query: Query<'a>, word: &str) -> R
     };
     let mut expanded = Expanded::new(planner, query.clauses)?;
     let written = expanded.clauses_mut().clone();
-    let (mut logical, _) = plan::logical_read(planner, expanded, entity, table)?;
+    let mut logical = plan::logical_read(planner, expanded, entity, table.sample)?;
     if !written.having.is_empty() || written.limit_by.is_some() {
         return Err(refuse("cannot go with HAVING or LIMIT BY: a bucket that they drop would look empty"));
     }

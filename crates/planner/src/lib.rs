@@ -11,7 +11,8 @@
 //! | `selection` | `Routed` | in the terms of the storage that will serve it |
 //! | `physical` | `Select` | ready for [`sql`] to print |
 //!
-//! `join` makes one such read of each side of a join, and `split` runs a large one in steps.
+//! `join` makes one such read of each side of a join, `subquery` puts a query over the results of others, and
+//! `split` runs a large read in steps.
 //! `subscription` gives a query its window and its tenant, or many tenants at once.
 //! `buckets` says where those of a time zone start, and `fill` how to make up the empty ones.
 //! `confine` keeps a caller to its own tenants, whichever the query names.
@@ -34,6 +35,7 @@ mod resolve;
 mod selection;
 mod split;
 pub mod sql;
+mod subquery;
 mod subscription;
 mod summary;
 mod validate;

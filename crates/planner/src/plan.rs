@@ -2,10 +2,9 @@
 
 use std::cell::RefCell;
 
-use foldhash::HashSet;
 use jiff::tz::TimeZone;
 use nitrox_language::snql::{Bindings, Statement};
-use nitrox_language::{Arena, Clauses, Error, Expr, Output, Query, Result, Source, Table, json_body, mql, snql};
+use nitrox_language::{Arena, Clauses, Error, Result, Source, json_body, mql, snql};
 use serde_json::{Map, Value};
 
 use crate::catalog::{Catalog, Entity};
@@ -14,9 +13,9 @@ use crate::context::{Context, Planner};
 use crate::explain::Step;
 use crate::logical::Logical;
 use crate::physical::Select;
-use crate::resolve::{self, Expanded, Exports};
+use crate::resolve::{self, Expanded};
 use crate::split::{self, Split};
-use crate::{Fill, Site, Summary, fill, join, logical, physical, selection, sql, summary, validate};
+use crate::{Fill, Site, Summary, fill, join, logical, physical, selection, sql, subquery, summary, validate};
 
 /// Rows returned where a query sets no `LIMIT`.
 pub const DEFAULT_LIMIT: u64 = 1000;
@@ -146,7 +145,10 @@ fn run<T>(
     let mut planner = Planner::new(&arena, catalog, context, bytes);
     planner.steps = records_steps.then(RefCell::default);
     planner.zone = zone;
-    let Some(word) = fill else { return plan_query(&planner, query).map(|(select, _)| keep(&planner, select)) };
+    let Some(word) = fill else {
+        let select = plan_source(&planner, query.source, Expanded::new(&planner, query.clauses)?)?;
+        return Ok(keep(&planner, select));
+    };
     let (select, fill) = fill::plan(&planner, query, word)?;
     planner.note(|| format!("each series is filled to {} buckets", fill.starts.len()));
     planner.fill = Some(fill);
@@ -163,65 +165,30 @@ pub(crate) fn limit(clauses: &mut Clauses<'_>) -> Result<()> {
     Ok(())
 }
 
-fn plan_query<'a>(planner: &Planner<'a>, query: Query<'a>) -> Result<(Select<'a>, Exports<'a>)> {
-    let expanded = Expanded::new(planner, query.clauses)?;
-    match query.source {
-        Source::Entity(table) => plan_read(planner, expanded, planner.entity(table.name)?, table),
-        Source::Storage(table) => plan_read(planner, expanded, planner.storage_entity(table.name)?, table),
-        Source::Join(edges) => join::plan(planner, expanded, &edges),
-        Source::Subquery(inner) => plan_over(planner, expanded, vec![*inner]),
-        Source::Combination(parts) => plan_over(planner, expanded, parts),
-    }
-}
-
-pub(crate) fn plan_read<'a>(
-    planner: &Planner<'a>,
-    expanded: Expanded<'a>,
-    entity: &'a Entity<'a>,
-    table: Table<'a>,
-) -> Result<(Select<'a>, Exports<'a>)> {
-    let (logical, exports) = logical_read(planner, expanded, entity, table)?;
-    Ok((finish(planner, logical)?, exports))
+pub(crate) fn plan_source<'a>(planner: &Planner<'a>, source: Source<'a>, query: Expanded<'a>) -> Result<Select<'a>> {
+    let (entity, sample) = match source {
+        Source::Entity(table) => (planner.entity(table.name)?, table.sample),
+        Source::Storage(table) => (planner.storage_entity(table.name)?, table.sample),
+        Source::Join(edges) => return join::plan(planner, query, &edges),
+        Source::Subquery(inner) => return subquery::plan(planner, query, vec![*inner]),
+        Source::Combination(parts) => return subquery::plan(planner, query, parts),
+    };
+    finish(planner, logical_read(planner, query, entity, sample)?)
 }
 
 /// The stages that give a read its meaning.
 pub(crate) fn logical_read<'a>(
     planner: &Planner<'a>,
-    expanded: Expanded<'a>,
+    query: Expanded<'a>,
     entity: &'a Entity<'a>,
-    table: Table<'a>,
-) -> Result<(Logical<'a>, Exports<'a>)> {
-    let entity = private::hide(planner, resolve::part_for(planner, entity, &expanded));
-    let (resolved, exports) = expanded.over_entity(planner, entity).map_err(validate::in_entity(entity))?;
-    let validated = validate::validate(planner, resolved, entity, table.sample, planner.context.turbo)?;
-    Ok((logical::rewrite(planner, validated)?, exports))
+    sample: Option<f64>,
+) -> Result<Logical<'a>> {
+    let entity = private::hide(planner, resolve::part_for(planner, entity, &query));
+    let resolved = query.over_entity(planner, entity).map_err(validate::in_entity(entity))?;
+    logical::rewrite(planner, validate::validate(planner, resolved, entity, sample, planner.context.turbo)?)
 }
 
 /// The stages after those that give a read its meaning.
 pub(crate) fn finish<'a>(planner: &Planner<'a>, logical: Logical<'a>) -> Result<Select<'a>> {
     physical::rewrite(planner, selection::choose(planner, logical)?)
-}
-
-/// A query over subqueries. The rows of each are matched with those of the first by its `BY` columns.
-fn plan_over<'a>(
-    planner: &Planner<'a>,
-    expanded: Expanded<'a>,
-    parts: Vec<Query<'a>>,
-) -> Result<(Select<'a>, Exports<'a>)> {
-    let (mut visible, mut inputs) = (resolve::Visible::default(), Vec::new());
-    for part in parts {
-        let grouped: HashSet<_> = part.clauses.group_by.iter().filter(|_| !inputs.is_empty()).collect();
-        let is_key = |output: &&Output<'a>| grouped.contains(&output.expr);
-        let keys: Vec<_> = part.clauses.select.iter().filter(is_key).map(|output| output.name).collect();
-        let (mut select, exports) = plan_query(planner, part)?;
-        let names = select.rename_columns(planner.subquery_names());
-        let pair = |key| Some((*visible.get(&key)?, names[*exports.get(&key)?]));
-        let on = keys.into_iter().map(Expr::Column).filter_map(pair).collect();
-        for (expr, position) in exports {
-            visible.entry(expr).or_insert(names[position]);
-        }
-        inputs.push(physical::Input { select, kind: physical::JoinKind::Inner, on });
-    }
-    let (outer, exports) = expanded.over_subqueries(planner, &visible)?;
-    Ok((Select::over(planner, inputs, outer)?, exports))
 }

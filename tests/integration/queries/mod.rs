@@ -15,4 +15,5 @@ mod quoting;
 mod replays;
 mod sessions;
 mod size;
+mod times;
 mod world;

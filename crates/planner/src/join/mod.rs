@@ -12,17 +12,13 @@ use self::tree::Tree;
 use crate::context::Planner;
 use crate::physical::{Input, JoinKind, Select};
 use crate::plan::finish;
-use crate::resolve::{Expanded, Exports};
-use crate::{Optimization, logical, validate};
+use crate::resolve::Expanded;
+use crate::{Optimization, logical, subquery, validate};
 
-pub(crate) fn plan<'a>(
-    planner: &Planner<'a>,
-    query: Expanded<'a>,
-    edges: &[Edge<'a>],
-) -> Result<(Select<'a>, Exports<'a>)> {
+pub(crate) fn plan<'a>(planner: &Planner<'a>, query: Expanded<'a>, edges: &[Edge<'a>]) -> Result<Select<'a>> {
     let (arena, mut tree) = (planner.arena, Tree::new(planner, edges)?);
     let (entities, joined): (Vec<_>, _) = (tree.sides.iter().map(|side| side.entity).collect(), query.array_join());
-    let (mut outer, exports) = query.resolve(planner, &entities, &|node| tree.check(node, &joined).map(|()| node))?;
+    let mut outer = query.resolve(planner, &entities, &|node| tree.check(node, &joined).map(|()| node))?;
 
     let mut exported: Vec<_> = tree.sides.iter().map(|_| Exported::new(planner)).collect();
     let mut keys = Vec::new();
@@ -61,7 +57,7 @@ pub(crate) fn plan<'a>(
         };
         inputs.push(Input { select: finish(planner, logical)?, kind, on });
     }
-    Ok((Select::over(planner, inputs, outer)?, exports))
+    subquery::finish(planner, inputs, outer)
 }
 
 /// Exports the keys that join `side` to its parent, and returns their names in pairs.

@@ -17,6 +17,7 @@ use nitrox_language::{Clauses, Result};
 pub(crate) use self::array_comparisons::is_joined;
 pub use self::definitions::substitute;
 pub use self::promoted_keys::promote_keys;
+pub(crate) use self::time_literals::{read_times, time_type};
 use crate::catalog::Storage;
 use crate::confine::private;
 use crate::context::Planner;

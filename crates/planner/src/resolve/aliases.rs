@@ -3,10 +3,10 @@
 //! An alias is visible in every clause, and hides a column of its name everywhere but inside its
 //! own definition. On a column or a subscript, `AS` only names the result's column.
 
-use foldhash::HashMap;
 use nitrox_language::{Aliased, Clauses, Error, Expr, Result};
 
 use super::names::Scope;
+use super::small_map::SmallMap;
 use crate::context::Planner;
 
 #[derive(Clone, Copy)]
@@ -19,7 +19,9 @@ enum State<'a> {
 
 struct Aliases<'p, 'a> {
     planner: &'p Planner<'a>,
-    states: HashMap<&'a str, State<'a>>,
+    states: SmallMap<&'a str, State<'a>>,
+    /// Whether any looks like a subscript: `count() AS equation[0]`.
+    has_brackets: bool,
     renamed: Vec<&'a Aliased<'a>>,
 }
 
@@ -35,7 +37,7 @@ struct Place<'a> {
 pub(super) struct Renamed<'a>(Vec<&'a Aliased<'a>>);
 
 pub(super) fn expand<'a>(planner: &Planner<'a>, clauses: &mut Clauses<'a>) -> Result<Renamed<'a>> {
-    let mut aliases = Aliases { planner, states: HashMap::default(), renamed: Vec::new() };
+    let mut aliases = Aliases { planner, states: SmallMap::default(), has_brackets: false, renamed: Vec::new() };
     clauses.exprs().for_each(|expr| aliases.collect(expr, &[]));
     // ARRAY JOIN names columns only.
     let array_join = std::mem::take(&mut clauses.array_join);
@@ -49,7 +51,8 @@ impl<'a> Aliases<'_, 'a> {
         match expr {
             Expr::Aliased(aliased) if aliased.expr.column().is_some() => self.renamed.push(aliased),
             Expr::Aliased(aliased) => {
-                self.states.entry(aliased.alias).or_insert(State::Written(aliased, defining));
+                self.states.get_or_insert(aliased.alias, State::Written(aliased, defining));
+                self.has_brackets |= aliased.alias.ends_with(']');
                 defining = self.inside(defining, aliased.alias);
             }
             _ => {}
@@ -58,7 +61,7 @@ impl<'a> Aliases<'_, 'a> {
     }
 
     fn inside(&self, defining: &[&'a str], alias: &'a str) -> &'a [&'a str] {
-        self.planner.arena.slice(&[defining, &[alias]].concat())
+        self.planner.arena.alloc_slice_fill_with(defining.len() + 1, |index| *defining.get(index).unwrap_or(&alias))
     }
 
     fn expand(&mut self, expr: Expr<'a>, mut place: Place<'a>) -> Result<Expr<'a>> {
@@ -69,10 +72,9 @@ impl<'a> Aliases<'_, 'a> {
             // Outside a lambda, backticks only quote a name.
             Expr::Variable(name) if !place.in_lambda => self.expand(Expr::Column(name), place),
             Expr::Column(name) => self.lookup(name, place).unwrap_or(Ok(expr)),
-            // An alias may look like a subscript: `count() AS equation[0]`.
-            Expr::Subscript(subscript) if !self.states.is_empty() => {
-                let name = format!("{}[{}]", subscript.column, subscript.key);
-                self.lookup(&name, place).unwrap_or(Ok(expr))
+            Expr::Subscript(subscript) if self.has_brackets => {
+                let name = self.planner.arena.concat(&[subscript.column, "[", subscript.key, "]"]);
+                self.lookup(name, place).unwrap_or(Ok(expr))
             }
             Expr::Aliased(aliased) if aliased.expr.column().is_some() => self.expand(aliased.expr, place),
             Expr::Aliased(aliased) => self.definition(aliased, place),
@@ -84,8 +86,8 @@ impl<'a> Aliases<'_, 'a> {
     }
 
     /// What the alias `name` stands for, if there is one that is visible at `place`.
-    fn lookup(&mut self, name: &str, place: Place<'a>) -> Option<Result<Expr<'a>>> {
-        let state = *self.states.get(name).filter(|_| !place.defining.contains(&name))?;
+    fn lookup(&mut self, name: &'a str, place: Place<'a>) -> Option<Result<Expr<'a>>> {
+        let state = *self.states.get(&name).filter(|_| !place.defining.contains(&name))?;
         Some(match state {
             State::Expanded(expr) => self.planner.expand(expr),
             State::Expanding => Err(Error::new(format!("the alias `{name}` is defined in terms of itself")).at(name)),
@@ -98,15 +100,20 @@ impl<'a> Aliases<'_, 'a> {
 
     fn definition(&mut self, aliased: &'a Aliased<'a>, place: Place<'a>) -> Result<Expr<'a>> {
         let Aliased { expr, alias } = *aliased;
-        let earlier = self.states.insert(alias, State::Expanding);
+        let earlier = self.set(alias, State::Expanding);
         let expr = self.expand(expr, Place { defining: self.inside(place.defining, alias), ..place })?;
-        if matches!(earlier, Some(State::Expanded(first)) if first != expr) {
+        if matches!(earlier, State::Expanded(first) if first != expr) {
             return Err(Error::new(format!("Shadowing aliases detected for alias: `{alias}`"))
                 .at(alias)
                 .hint("it already names a different expression".to_owned()));
         }
-        self.states.insert(alias, State::Expanded(expr));
+        self.set(alias, State::Expanded(expr));
         Ok(expr)
+    }
+
+    /// Returns its earlier state.
+    fn set(&mut self, alias: &'a str, state: State<'a>) -> State<'a> {
+        std::mem::replace(self.states.get_or_insert(alias, state), state)
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod aliases;
 mod names;
+mod outputs;
 mod parts;
+mod small_map;
 
-use foldhash::{HashMap, HashMapExt};
-use nitrox_language::{Clauses, Error, Expr, Output, Result, did_you_mean, functions};
+use foldhash::HashMap;
+use nitrox_language::{Clauses, Error, Expr, Result, did_you_mean, functions};
 
 use self::aliases::Renamed;
 use self::names::Scope;
@@ -22,7 +24,6 @@ const MOST_ARRAYS_JOINED: usize = 64;
 pub(crate) struct Expanded<'a> {
     clauses: Clauses<'a>,
     renamed: Renamed<'a>,
-    exports: Exports<'a>,
 }
 
 /// Clauses without aliases, in which every column and function exists.
@@ -47,9 +48,6 @@ impl<'a> Resolved<'a> {
     }
 }
 
-/// The names by which an enclosing query can read a query's result, each with its position.
-pub(crate) type Exports<'a> = HashMap<Expr<'a>, usize>;
-
 /// The names that subqueries offer, each with what the SQL calls it.
 pub(crate) type Visible<'a> = HashMap<Expr<'a>, &'a str>;
 
@@ -61,7 +59,18 @@ impl<'a> Expanded<'a> {
         order_by_position(planner, &mut clauses)?;
         let renamed = aliases::expand(planner, &mut clauses)?;
         clauses.filter = conjuncts(&clauses.filter);
-        Ok(Self { exports: merge_outputs(&mut clauses.select), clauses, renamed })
+        outputs::merge(&mut clauses.select);
+        Ok(Self { clauses, renamed })
+    }
+
+    /// The names by which an enclosing query can read the result, each with its position.
+    pub(crate) fn exports(&self) -> HashMap<Expr<'a>, usize> {
+        let outputs = || self.clauses.select.iter().zip(0..);
+        let mut exports: HashMap<_, _> = outputs().map(|(output, at)| (Expr::Column(output.name), at)).collect();
+        for (output, position) in outputs().filter(|(output, _)| output.expr.column().is_some()) {
+            exports.entry(output.expr).or_insert(position);
+        }
+        exports
     }
 
     /// For a subscription, whose added conditions no alias may capture.
@@ -73,20 +82,12 @@ impl<'a> Expanded<'a> {
         self.clauses.array_join.clone()
     }
 
-    pub(crate) fn over_entity(
-        self,
-        planner: &Planner<'a>,
-        entity: &'a Entity<'a>,
-    ) -> Result<(Resolved<'a>, Exports<'a>)> {
+    pub(crate) fn over_entity(self, planner: &Planner<'a>, entity: &'a Entity<'a>) -> Result<Resolved<'a>> {
         let joined = self.array_join();
         self.resolve(planner, &[entity], &|expr| check_column(entity, expr, &joined).map(|()| expr))
     }
 
-    pub(crate) fn over_subqueries(
-        self,
-        planner: &Planner<'a>,
-        visible: &Visible<'a>,
-    ) -> Result<(Resolved<'a>, Exports<'a>)> {
+    pub(crate) fn over_subqueries(self, planner: &Planner<'a>, visible: &Visible<'a>) -> Result<Resolved<'a>> {
         self.resolve(planner, &[], &|expr| {
             visible.get(&expr).map(|name| Expr::Column(name)).ok_or_else(|| {
                 let name = expr.column().unwrap_or_default();
@@ -104,8 +105,8 @@ impl<'a> Expanded<'a> {
         planner: &Planner<'a>,
         entities: &[&'a Entity<'a>],
         column: &dyn Fn(Expr<'a>) -> Result<Expr<'a>>,
-    ) -> Result<(Resolved<'a>, Exports<'a>)> {
-        let (Self { mut clauses, renamed, exports }, scope) = (self, Scope { column, entities });
+    ) -> Result<Resolved<'a>> {
+        let (Self { mut clauses, renamed }, scope) = (self, Scope { column, entities });
         clauses.map(|expr| {
             names::check(planner.arena, &scope, expr).map_err(|error| renamed.explain(expr, &scope, error))
         })?;
@@ -124,7 +125,7 @@ impl<'a> Expanded<'a> {
         if clauses.totals && clauses.group_by.is_empty() {
             return Err(Error::new("TOTALS needs a BY clause").hint("without BY, the one row is the total".to_owned()));
         }
-        Ok((Resolved(clauses), exports))
+        Ok(Resolved(clauses))
     }
 }
 
@@ -137,31 +138,4 @@ fn order_by_position<'a>(planner: &Planner<'a>, clauses: &mut Clauses<'a>) -> Re
         order.expr = planner.expand(output.ok_or_else(missing)?.expr)?;
     }
     Ok(())
-}
-
-/// Leaves one column of each name, since rows are objects: the last, in the place of the first.
-fn merge_outputs<'a>(select: &mut Vec<Output<'a>>) -> Exports<'a> {
-    // Snuba lists all the names of one column together.
-    let mut first_of = HashMap::default();
-    let mut place = |(index, output): (usize, &Output<'a>)| {
-        output.expr.column().map_or(index, |_| *first_of.entry(output.expr).or_insert(index))
-    };
-    let mut placed: Vec<_> = select.iter().enumerate().map(|item| (place(item), *item.1)).collect();
-    placed.sort_by_key(|(place, _)| *place);
-    select.clear();
-
-    let mut exports = Exports::with_capacity(placed.len());
-    for (_, output) in placed {
-        let position = *exports.entry(Expr::Column(output.name)).or_insert(select.len());
-        match select.get_mut(position) {
-            Some(earlier) => *earlier = output,
-            None => select.push(output),
-        }
-    }
-    for (position, output) in select.iter().enumerate() {
-        if output.expr.column().is_some() {
-            exports.entry(output.expr).or_insert(position);
-        }
-    }
-    exports
 }

@@ -112,12 +112,13 @@ fn select<'a>(planner: &Planner<'a>, run: &Run<'a>, tenant: &[(&'a str, Expr<'a>
     // Otherwise the order of the rows, and which of them pass the limit, would be left to chance.
     clauses.order_by = clauses.group_by.iter().map(|&expr| Order { expr, descending: false }).collect();
 
-    let planned = match query.source {
-        Source::Entity(table) => plan::plan_read(planner, expanded, exact_in_time(arena, run), table),
+    match query.source {
+        Source::Entity(table) => {
+            plan::finish(planner, plan::logical_read(planner, expanded, exact_in_time(arena, run), table.sample)?)
+        }
         Source::Join(edges) => join::plan(planner, expanded, &edges),
         _ => Err(Error::new("a subscription cannot read a subquery or a storage")),
-    };
-    planned.map(|(select, _)| select)
+    }
 }
 
 /// The entity, without the licence to move a window to a rollup's buckets, if it can do without.
