@@ -23,8 +23,8 @@ macro_rules! primitives {
 }
 
 macro_rules! structs {
-    ($($name:ident { $($field:ident),* })*) => {$(
-        impl Constant for $name<'_> {
+    ($($name:ident $(<$life:lifetime>)? { $($field:ident),* })*) => {$(
+        impl Constant for $name $(<$life>)? {
             fn tokens(&self) -> TokenStream {
                 let $name { $($field),* } = self;
                 let fields = [$({ let value = $field.tokens(); quote!($field: #value) }),*];
@@ -53,48 +53,54 @@ macro_rules! enums {
 primitives!(bool, u8, u16, u32, u64, usize, i16, i64, i128, f64, &str);
 
 structs! {
-    Aliased { expr, alias }
-    Call { name, parameters, args }
-    Lambda { variables, body }
-    Subscript { column, key }
+    Aliased<'_> { expr, alias }
+    Call<'_> { name, parameters, args }
+    Lambda<'_> { variables, body }
+    Subscript<'_> { column, key }
 
-    Catalog { datasets, entities, storages, storage_entities }
-    Dataset { name, description, bare_non_finite, default, entities, json_body, mql, fed_by, quotas }
-    JsonBodySchema { entity, time_column, default_days, filters }
-    MqlSchema { kinds, metric, value, tags, numbered_values, scope }
-    MetricKind { prefix, entity, time_column, granularities }
+    Catalog<'_> { datasets, entities, storages, storage_entities }
+    Dataset<'_> { name, description, bare_non_finite, default, entities, json_body, mql, fed_by, quotas }
+    Quotas { tenant, referrer }
+    Quota { concurrent_queries, queries_per_second, bytes_scanned }
+    JsonBodySchema<'_> { entity, time_column, default_days, filters }
+    MqlSchema<'_> { kinds, metric, value, tags, numbered_values, scope }
+    MetricKind<'_> { prefix, entity, time_column, granularities }
 
-    Entity {
+    Entity<'_> {
         name, fields, keyed_fields, functions, storage, alternatives, time_column, tenant_columns,
         required_columns, absent, parts, relationships, least_granularity, longest_range, splits, picks_granularity,
         subscriptions, description, example, field_descriptions
     }
-    Subscriptions { fed_by, result_topic, tenant_fields, delay, grace, shortest, most_columns, by }
-    Absent { columns, functions }
-    Parts { column, named, otherwise }
-    Relationship { name, entity, optional, keys, unique }
-    Field { name, ty, meaning }
-    KeyedField { subscript, expr }
-    Function { name, parameters, args, demands, body }
-    Alternative { storage, when }
+    Subscriptions<'_> { fed_by, result_topic, tenant_fields, delay, grace, shortest, most_columns, by }
+    Absent<'_> { columns, functions }
+    Parts<'_> { column, named, otherwise }
+    Relationship<'_> { name, entity, optional, keys, unique }
+    Field<'_> { name, ty, meaning }
+    KeyedField<'_> { subscript, expr }
+    Function<'_> { name, parameters, args, demands, body }
+    Alternative<'_> { storage, when }
 
-    Storage { name, set, table, owns_table, columns, filter, r#final, assumptions, prewhere, query_settings, records_queries, rollup }
-    Column { name, ty, hex, empty_is_null, absent_is_null, private, promotions, hash_index, joined_together }
-    Promotion { key, column }
-    Replaceable { table, tenant, retire }
-    Deletable { columns, tenant_columns, max_rows, tables }
-    Rollup { source, view, conditions, dimensions, measures, states, granularities, buckets, row_count, retention }
-    State { column, call, named_args }
-    Granularities { column, levels, default }
-    Derived { column, from, read }
-    Bucket { source, column, grain, start }
+    Storage<'_> {
+        name, set, table, owns_table, columns, properties, filter, r#final, assumptions, prewhere, query_settings,
+        records_queries, rollup
+    }
+    Properties { promotions, hash_index, presentation, private }
+    Column<'_> { name, ty, hex, empty_is_null, absent_is_null, private, promotions, hash_index, joined_together }
+    Promotion<'_> { key, column }
+    Replaceable<'_> { table, tenant, retire }
+    Deletable<'_> { columns, tenant_columns, max_rows, tables }
+    Rollup<'_> { source, view, conditions, dimensions, measures, states, granularities, buckets, row_count, retention }
+    State<'_> { column, call, named_args }
+    Granularities<'_> { column, levels, default }
+    Derived<'_> { column, from, read }
+    Bucket<'_> { source, column, grain, start }
 
-    Table {
+    Table<'_> {
         name, distributed, columns, indexes, engine, keeper_path, partition_by, primary_key, order_by, sample_by,
         shard_by, ttl, settings
     }
-    TableColumn { name, ty, computed, codecs, ttl, renamed_from }
-    Index { name, expr, kind }
+    TableColumn<'_> { name, ty, computed, codecs, ttl, renamed_from }
+    Index<'_> { name, expr, kind }
 }
 
 enums! {
@@ -115,18 +121,6 @@ enums! {
     Computed<'_> { Default(a), Materialized(a) }
     Engine<'_> { MergeTree, Replacing(a), Summing, Aggregating, Merge(a, b), Distributed(a, b) }
     Grain { Seconds(a), Week, Month }
-}
-
-impl Constant for Quotas {
-    fn tokens(&self) -> TokenStream {
-        let [tenant, referrer] = [self.tenant, self.referrer].map(|quota| {
-            let Quota { concurrent_queries, queries_per_second, bytes_scanned } = quota;
-            let [concurrent, rate, bytes] =
-                [concurrent_queries, queries_per_second, bytes_scanned].map(|most| most.tokens());
-            quote!(Quota { concurrent_queries: #concurrent, queries_per_second: #rate, bytes_scanned: #bytes })
-        });
-        quote!(Quotas { tenant: #tenant, referrer: #referrer })
-    }
 }
 
 impl Constant for Real {

@@ -51,6 +51,14 @@ impl Arena {
         self.call("in", &[column, self.call("tuple", values)])
     }
 
+    /// `column = value`, or `column IN tuple(values)` unless there is just one.
+    pub fn restrict<'a>(&'a self, column: &'a str, values: &[Expr<'a>]) -> Expr<'a> {
+        match *values {
+            [value] => self.call("equals", &[Expr::Column(column), value]),
+            _ => self.one_of(Expr::Column(column), values),
+        }
+    }
+
     /// `time >= start` and `time < end`, for Unix seconds.
     pub fn within<'a>(&'a self, time: Expr<'a>, range: Range<i64>) -> [Expr<'a>; 2] {
         [("greaterOrEquals", range.start), ("less", range.end)]

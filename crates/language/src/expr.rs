@@ -227,7 +227,10 @@ impl<'a> Expr<'a> {
     pub fn map_strings(self, arena: &'a Arena, replace: &dyn Fn(&'a str) -> Result<Self>) -> Result<Self> {
         let one = |item: &Self| item.as_str().map_or(Ok(*item), replace);
         match self.call().zip(self.list()) {
-            Some(((name, _), items)) => Ok(arena.call(name, &items.iter().map(one).collect::<Result<Vec<_>>>()?)),
+            Some(((name, _), items)) => {
+                let args = arena.alloc_slice_try_fill_iter(items.iter().map(one))?;
+                Ok(Self::Call(arena.alloc(Call { name, parameters: None, args })))
+            }
             None => one(&self),
         }
     }

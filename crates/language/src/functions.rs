@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::{Error, Expr, Result, closest};
+use crate::{Error, Expr, Result, closest, operators};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -65,6 +65,10 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 
 /// What kind of function ClickHouse knows by exactly this name.
 pub fn kind(name: &str) -> Option<Kind> {
+    // Most calls are these, and the table is too large to stay in the processor's cache.
+    if operators::sign(name).is_some() || matches!(name, "and" | "or" | "tuple" | "array" | "ifNull") {
+        return Some(Kind::Scalar);
+    }
     let mut base = name;
     for _ in 0..=MOST_COMBINATORS {
         match REGISTRY.kinds.get(base) {
@@ -99,15 +103,12 @@ pub fn resolve<'a, 'o>(name: &'a str, others: impl IntoIterator<Item = &'o str>)
 }
 
 fn suggestion<'o>(name: &str, others: impl IntoIterator<Item = &'o str>) -> Option<String> {
-    let of_kind =
-        |wanted: fn(Kind) -> bool| REGISTRY.kinds.iter().filter(move |(_, kind)| wanted(**kind)).map(|(name, _)| *name);
-    let conditional: Vec<_> = of_kind(|kind| kind == Kind::Aggregate).map(|name| format!("{name}If")).collect();
-    let mut names: Vec<&str> = of_kind(|kind| kind != Kind::Refused).collect();
-    names.extend(conditional.iter().map(String::as_str));
-    for other in others {
-        names.push(other);
-    }
-    closest(name, names).map(str::to_owned)
+    let conditional: Vec<_> = names(Kind::Aggregate).map(|name| format!("{name}If")).collect();
+    let mut known: Vec<&str> = conditional.iter().map(String::as_str).collect();
+    known
+        .extend([Kind::Scalar, Kind::PerRow, Kind::Aggregate].into_iter().flat_map(names).map(|name| -> &str { name }));
+    known.extend(others.into_iter().map(|name| -> &str { name }));
+    closest(name, known).map(str::to_owned)
 }
 
 /// Whether `expr` is itself a call of this kind.
@@ -140,6 +141,11 @@ mod tests {
         assert_eq!(kind("nullIf"), Some(Kind::Scalar));
         assert_eq!(kind("lowerIf"), None);
         assert_eq!(kind("fileIf"), None);
+    }
+
+    #[test]
+    fn the_short_cut_agrees_with_the_table() {
+        assert!(REGISTRY.kinds.iter().all(|(name, listed)| kind(name) == Some(*listed)));
     }
 
     #[test]

@@ -5,25 +5,30 @@ use serde_json::Value;
 use crate::{Error, Expr, Literal, Real, Result, did_you_mean, time};
 
 /// A part of a JSON document. An absent one is null.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Field<'a> {
     pub(crate) value: &'a Value,
-    /// Like `rollup.interval`. The items of a list go by the list's.
-    path: std::rc::Rc<str>,
+    /// The last keys that lead to it, put together only for a mistake. The items of a list go by the list's.
+    keys: [&'a str; 3],
 }
 
 impl<'a> Field<'a> {
-    pub(crate) fn root(name: &str, value: &'a Value) -> Self {
-        Self { value, path: name.into() }
+    pub(crate) fn root(name: &'a str, value: &'a Value) -> Self {
+        Self { value, keys: ["", "", name] }
     }
 
-    pub(crate) fn get(&self, key: &str) -> Self {
-        let path = if self.path.is_empty() { key.into() } else { format!("{}.{key}", self.path).into() };
-        Self { value: &self.value[key], path }
+    pub(crate) fn get(&self, key: &'a str) -> Self {
+        let [_, outer, inner] = self.keys;
+        Self { value: &self.value[key], keys: [outer, inner, key] }
     }
 
     pub(crate) fn with(&self, value: &'a Value) -> Self {
-        Self { value, path: self.path.clone() }
+        Self { value, ..*self }
+    }
+
+    /// Like `rollup.interval`.
+    fn path(&self) -> String {
+        self.keys.into_iter().skip_while(|key| key.is_empty()).collect::<Vec<_>>().join(".")
     }
 
     pub(crate) fn given(self) -> Option<Self> {
@@ -32,15 +37,17 @@ impl<'a> Field<'a> {
 
     pub(crate) fn expected(&self, what: &str) -> Error {
         let found = self.value.to_string();
-        Error::new(format!("`{}`: expected {what}, found {}", self.path, &found[..found.floor_char_boundary(80)]))
+        Error::new(format!("`{}`: expected {what}, found {}", self.path(), &found[..found.floor_char_boundary(80)]))
     }
 
     /// Fails unless this is an object whose keys are all `known`.
-    pub(crate) fn only(&self, known: &[&str]) -> Result<()> {
+    pub(crate) fn only(&self, known: impl IntoIterator<Item = &'a str> + Clone) -> Result<()> {
         let object = self.value.as_object().ok_or_else(|| self.expected("an object"))?;
-        let Some(key) = object.keys().find(|key| !known.contains(&key.as_str())) else { return Ok(()) };
-        let hint = did_you_mean(key, known.iter().copied());
-        Err(Error::new(format!("there is no key `{}`", self.get(key).path)).hint(hint))
+        let Some(key) = object.keys().find(|key| known.clone().into_iter().all(|known| known != *key)) else {
+            return Ok(());
+        };
+        let hint = did_you_mean(key, known);
+        Err(Error::new(format!("there is no key `{}`", self.get(key).path())).hint(hint))
     }
 
     /// The items of a list, nothing for null, and any other value by itself.
@@ -55,6 +62,11 @@ impl<'a> Field<'a> {
 
     pub(crate) fn text(&self) -> Result<&'a str> {
         self.value.as_str().ok_or_else(|| self.expected("text"))
+    }
+
+    /// False unless it is given.
+    pub(crate) fn flag(&self) -> Result<bool> {
+        self.given().map_or(Some(false), |given| given.value.as_bool()).ok_or_else(|| self.expected("true or false"))
     }
 
     /// A whole number from `least`, unless there is none.

@@ -7,9 +7,9 @@
 mod arena;
 mod error;
 mod expr;
-mod fields;
 pub mod functions;
 pub mod json_body;
+mod json_field;
 pub mod mql;
 pub mod operators;
 mod parts;

@@ -31,6 +31,7 @@ mod optimization;
 mod physical;
 mod placement;
 mod plan;
+mod quantifiers;
 mod resolve;
 mod selection;
 mod split;

@@ -1,7 +1,6 @@
 //! What a planned query reads, for the query log and for quotas.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 use std::ops::Range;
 
 use nitrox_language::{Expr, Literal, Type};
@@ -41,7 +40,7 @@ pub(crate) fn tenant(select: &Select<'_>) -> Option<String> {
     for (index, value) in comparison.operands().iter().take(MOST_VALUES).enumerate() {
         name.push(if index == 0 { '=' } else { ',' });
         match value {
-            Expr::Literal(Literal::Int(number)) => write!(name, "{number}").ok()?,
+            Expr::Literal(Literal::Int(number)) => name += itoa::Buffer::new().format(*number),
             other => name += other.as_str().unwrap_or_default(),
         }
     }

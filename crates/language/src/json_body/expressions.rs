@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::fields::Field;
+use crate::json_field::Field;
 use crate::parts::Parts;
 use crate::{Aliased, Arena, Expr, Order, Output, Result, Subscript, operators, snql};
 

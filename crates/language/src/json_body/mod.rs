@@ -5,7 +5,7 @@ mod expressions;
 use serde_json::Value;
 
 use self::expressions::Reader;
-use crate::fields::Field;
+use crate::json_field::Field;
 use crate::{Arena, Clauses, Expr, LimitBy, Query, Result, Source, Table};
 
 /// What the keys of a body mean in one dataset.
@@ -68,7 +68,6 @@ pub fn parse_query<'a>(arena: &'a Arena, body: &'a Value, schema: &Schema<'a>, n
     }
 
     let order_by = body.get("orderby");
-    let totals = body.get("totals");
     let clauses = Clauses {
         select,
         group_by,
@@ -84,11 +83,7 @@ pub fn parse_query<'a>(arena: &'a Arena, body: &'a Value, schema: &Schema<'a>, n
         limit: body.get("limit").count(0)?,
         offset: body.get("offset").count(0)?.unwrap_or(0),
         granularity: body.get("granularity").count(1)?,
-        totals: totals
-            .value
-            .as_bool()
-            .or(totals.value.as_null().map(|()| false))
-            .ok_or_else(|| totals.expected("true or false"))?,
+        totals: body.get("totals").flag()?,
         ..Clauses::default()
     };
     let sample = body.get("sample").given().map(|field| {

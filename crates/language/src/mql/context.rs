@@ -5,8 +5,12 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::Schema;
-use crate::fields::Field;
+use crate::json_field::Field;
 use crate::{Error, Expr, Result};
+
+const KEYS: [&str; 9] =
+    ["start", "end", "scope", "rollup", "indexer_mappings", "limit", "offset", "extrapolate", "entity"];
+const ROLLUP_KEYS: [&str; 4] = ["granularity", "interval", "with_totals", "orderby"];
 
 pub(super) struct Context<'a> {
     pub(super) range: Range<i64>,
@@ -26,30 +30,17 @@ pub(super) struct Context<'a> {
 impl<'a> Context<'a> {
     pub(super) fn read(context: &'a Value, schema: &Schema<'a>) -> Result<Self> {
         let context = Field::root("mql_context", context);
-        context.only(&[
-            "start",
-            "end",
-            "scope",
-            "rollup",
-            "indexer_mappings",
-            "limit",
-            "offset",
-            "extrapolate",
-            "entity",
-        ])?;
+        context.only(KEYS.iter().copied())?;
         let (scope, rollup, mappings) = (context.get("scope"), context.get("rollup"), context.get("indexer_mappings"));
-        scope.only(&schema.scope.iter().map(|(key, _)| *key).collect::<Vec<_>>())?;
-        rollup.only(&["granularity", "interval", "with_totals", "orderby"])?;
+        scope.only(schema.scope.iter().map(|(key, _)| *key))?;
+        rollup.only(ROLLUP_KEYS.iter().copied())?;
         if !mappings.value.is_object() {
             return Err(mappings.expected("an object"));
         }
 
-        let restriction = |&(key, column): &(&str, &'a str)| {
+        let restriction = |&(key, column): &(&'a str, &'a str)| {
             let values = scope.get(key);
-            Ok((
-                column,
-                values.clone().given().ok_or_else(|| values.expected("a value or a list of them"))?.literals()?,
-            ))
+            Ok((column, values.given().ok_or_else(|| values.expected("a value or a list of them"))?.literals()?))
         };
         let granularity = rollup.get("granularity");
         let granularity: u32 = granularity.count(1)?.ok_or_else(|| granularity.expected("a number of seconds"))?;

@@ -1,15 +1,12 @@
 //! The MQL grammar. No rule parses an expression twice, so time is linear in the text.
 
-use std::cell::{Cell, OnceCell};
-
-use super::{Formula, MAX_METRICS, SERIES, Series};
-use crate::parts::{self, Parts};
-use crate::snql::{MAX_DEPTH, too_deep};
-use crate::{Arena, Call, Error, Expr, Literal, Real, Result};
+use super::builder::Builder;
+use super::{Formula, Series};
+use crate::Expr;
 
 peg::parser! {
     pub(super) grammar mql(b: &Builder<'input>) for str {
-        pub rule query() -> Formula<'input> = ({ b.parts.rewind_to(&Parts::default()) }) _ f:sum() _ { f }
+        pub rule query() -> Formula<'input> = ({ b.begin() }) _ f:sum() _ { f }
 
         rule sum() -> Formula<'input>
             = first:product() rest:(_ op:quiet!{ $(['+' | '-']) } part() _ f:product() { (op, f) })* { b.chain(first, rest) }
@@ -82,128 +79,5 @@ peg::parser! {
         rule part() = quiet!{ {? b.part() } }
         rule comma() = _ "," part() _
         rule _ = quiet!{ [' ' | '\t' | '\n' | '\r']* }
-    }
-}
-
-impl<'a> From<Expr<'a>> for Formula<'a> {
-    fn from(expr: Expr<'a>) -> Self {
-        Self { expr, series: Vec::new(), depth: 1 }
-    }
-}
-
-impl<'a> Series<'a> {
-    fn of(metric: &'a str) -> Formula<'a> {
-        Formula { series: vec![Self { metric, aggregate: None, filter: Vec::new(), by: Vec::new() }], ..SERIES.into() }
-    }
-}
-
-/// The grammar's actions.
-pub(super) struct Builder<'a> {
-    arena: &'a Arena,
-    /// How many brackets are open.
-    nesting: Cell<usize>,
-    parts: Parts,
-    /// The first limit that the text passes.
-    excess: OnceCell<Error>,
-}
-
-impl<'a> Builder<'a> {
-    pub(super) fn new(arena: &'a Arena) -> Self {
-        Self { arena, nesting: Cell::new(0), parts: Parts::default(), excess: OnceCell::new() }
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        self.excess.get().cloned().map_or(Ok(()), Err)
-    }
-
-    fn refuse(&self, error: impl FnOnce() -> Error) -> Expr<'a> {
-        self.excess.get_or_init(error);
-        Expr::NULL
-    }
-
-    /// Counts a part of the query, unless it has too many.
-    fn part(&self) -> std::result::Result<(), &'static str> {
-        if self.parts.add() {
-            return Ok(());
-        }
-        self.refuse(parts::too_many);
-        Err("")
-    }
-
-    /// Opens a bracket, unless too many are open. One in a filter makes two levels of the tree.
-    fn enter(&self, place: &str) -> bool {
-        if self.nesting.get() == MAX_DEPTH / 2 {
-            self.refuse(|| Error::new(format!("brackets nest deeper than the limit of {}", MAX_DEPTH / 2)).at(place));
-            return false;
-        }
-        self.nesting.update(|nesting| nesting + 1);
-        true
-    }
-
-    fn leave(&self) {
-        self.nesting.update(|nesting| nesting - 1);
-    }
-
-    fn chain(&self, first: Formula<'a>, rest: Vec<(&'a str, Formula<'a>)>) -> Formula<'a> {
-        let apply = |left, (sign, right)| self.call(crate::operators::arithmetic(sign), None, vec![left, right]);
-        rest.into_iter().fold(first, apply)
-    }
-
-    /// The first function around a metric is its aggregate. Any other works on results.
-    fn call(&self, name: &'a str, parameters: Option<Vec<Expr<'a>>>, mut args: Vec<Formula<'a>>) -> Formula<'a> {
-        let parameters = parameters.map(|parameters| self.arena.slice(&parameters));
-        if let [Formula { expr: SERIES, series, .. }] = &mut args[..]
-            && let [Series { aggregate: aggregate @ None, .. }] = &mut series[..]
-        {
-            *aggregate = Some(Call { name, parameters, args: &[] });
-            return args.remove(0);
-        }
-        let exprs: Vec<_> = args.iter().map(|arg| arg.expr).collect();
-        let depth = 1 + args.iter().map(|arg| arg.depth).max().unwrap_or(0);
-        let series: Vec<_> = args.into_iter().flat_map(|arg| arg.series).collect();
-        match series.get(MAX_METRICS) {
-            Some(extra) => {
-                self.refuse(|| Error::new(format!("a formula can have {MAX_METRICS} metrics")).at(extra.metric)).into()
-            }
-            None if depth > MAX_DEPTH => self.refuse(|| too_deep().at(name)).into(),
-            None => Formula { expr: self.arena.curried(name, parameters, &exprs), series, depth },
-        }
-    }
-
-    /// Applies a filter and a grouping to every series in `formula`.
-    fn narrow(
-        &self,
-        mut formula: Formula<'a>,
-        filter: Option<Expr<'a>>,
-        by: impl Iterator<Item = &'a str>,
-    ) -> Formula<'a> {
-        let by: Vec<_> = by.collect();
-        for series in &mut formula.series {
-            series.filter.extend(filter);
-            series.by.extend(&by);
-        }
-        formula
-    }
-
-    fn logical(&self, name: &'static str, operands: &[Expr<'a>]) -> Expr<'a> {
-        if let [only] = operands { *only } else { self.arena.call(name, operands) }
-    }
-
-    /// What `LIKE` needs to match the texts that start with `prefix`.
-    fn pattern(&self, prefix: &str) -> Expr<'a> {
-        let escaped = prefix.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-        Expr::string(self.arena.text(&(escaped + "%")))
-    }
-
-    /// Only a quote is escaped.
-    fn string(&self, raw: &'a str) -> &'a str {
-        if raw.contains(r#"\""#) { self.arena.text(&raw.replace(r#"\""#, "\"")) } else { raw }
-    }
-
-    fn number(&self, text: &'a str) -> Expr<'a> {
-        match text.parse().ok().filter(|number: &f64| number.is_finite()) {
-            Some(number) => Expr::Literal(Literal::Float(Real(number))),
-            None => self.refuse(|| Error::new("this number is too large").at(text)),
-        }
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn lower<'a>(
     context: &Context<'a>,
     schema: &Schema<'a>,
 ) -> Result<Query<'a>> {
-    for series in &mut formula.series {
+    for series in formula.series.iter_mut().filter(|series| series.by.len() > 1) {
         let mut seen = HashSet::default();
         series.by.retain(|key| seen.insert(*key));
     }
@@ -40,12 +40,8 @@ pub(super) fn lower<'a>(
     // Only ClickHouse's own aggregates are sure to take a condition.
     let is_builtin =
         |series: &Series<'_>| series.aggregate.is_some_and(|call| functions::kind(call.name) == Some(Kind::Aggregate));
-    let (mut query, values) = if parts.len() == 1 || parts.iter().all(is_alike) && formula.series.iter().all(is_builtin)
-    {
-        as_one_read(arena, parts)?
-    } else {
-        as_join(arena, parts)
-    };
+    let is_one_read = parts.len() == 1 || parts.iter().all(is_alike) && formula.series.iter().all(is_builtin);
+    let (mut query, values) = if is_one_read { as_one_read(arena, parts)? } else { as_join(arena, parts) };
 
     let mut values = values.into_iter();
     let expr = formula.expr.transform_down(arena, &mut |node| Ok(if node == SERIES { values.next() } else { None }))?;
@@ -76,7 +72,7 @@ fn as_one_read<'a>(arena: &'a Arena, mut parts: Vec<Part<'a>>) -> Result<(Query<
     for (value, condition) in values.iter_mut().zip(&conditions) {
         *value = value.transform_down(arena, &mut |node| match node {
             Expr::Call(call @ &Call { args: &[column @ Expr::Column(_)], .. }) => {
-                Ok(Some(arena.curried(arena.text(&format!("{}If", call.name)), call.parameters, &[column, *condition])))
+                Ok(Some(arena.curried(arena.concat(&[call.name, "If"]), call.parameters, &[column, *condition])))
             }
             _ => Ok(None),
         })?;
@@ -109,11 +105,11 @@ fn as_join<'a>(arena: &'a Arena, parts: Vec<Part<'a>>) -> (Query<'a>, Vec<Expr<'
     (Query { source: Source::Combination(queries), clauses: Clauses { select, ..Clauses::default() } }, values)
 }
 
-fn check_groupings(all: &[Series<'_>]) -> Result<()> {
+fn check_groupings<'a>(all: &[Series<'a>]) -> Result<()> {
     let mut grouped = all.iter().filter(|series| !series.by.is_empty());
-    let keys = |series: &Series<'_>| series.by.iter().map(|key| (*key).to_owned()).collect::<HashSet<_>>();
-    let first = grouped.next().map(keys);
-    match grouped.find(|series| Some(keys(series)) != first) {
+    let Some(first) = grouped.next() else { return Ok(()) };
+    let keys = |series: &Series<'a>| series.by.iter().copied().collect::<HashSet<_>>();
+    match grouped.find(|series| series.by != first.by && keys(series) != keys(first)) {
         Some(other) => {
             Err(Error::new("the terms of a formula that have a `by` must all have the same").at(other.by[0]))
         }
@@ -150,10 +146,7 @@ impl<'a> Lowering<'_, 'a> {
 
         let time = Expr::Column(kind.time_column);
         let (mut filter, mut own) = (Vec::new(), vec![arena.call("equals", &[Expr::Column(schema.metric), number])]);
-        filter.extend(context.scope.iter().map(|(column, values)| match values[..] {
-            [value] => arena.call("equals", &[Expr::Column(column), value]),
-            _ => arena.one_of(Expr::Column(column), values),
-        }));
+        filter.extend(context.scope.iter().map(|(column, values)| arena.restrict(column, values)));
         filter.extend(arena.within(time, context.range.clone()));
         for condition in &series.filter {
             own.push(condition.transform_down(arena, &mut |node| self.comparison(node))?);
@@ -175,7 +168,7 @@ impl<'a> Lowering<'_, 'a> {
             return Err(Error::new("a metric needs an aggregate around it, such as `sum(...)`").at(series.metric));
         };
         let is_weighted = self.context.extrapolate && EXTRAPOLATED.contains(&name);
-        let function = if is_weighted { self.arena.text(&format!("{name}_weighted")) } else { name };
+        let function = if is_weighted { self.arena.concat(&[name, "_weighted"]) } else { name };
         let call = self.arena.curried(function, parameters, &[Expr::Column(self.schema.value)]);
         Ok(match (name, parameters) {
             ("quantiles", Some([_])) => self.arena.call("arrayElement", &[call, Expr::int(1)]),
@@ -186,7 +179,7 @@ impl<'a> Lowering<'_, 'a> {
     /// A name without a mapping is a column's.
     fn tag(&self, name: &'a str) -> Expr<'a> {
         match self.context.number(name) {
-            Some(number) => self.arena.subscript(self.schema.tags, self.arena.text(&number.to_string())),
+            Some(number) => self.arena.subscript(self.schema.tags, self.arena.text(itoa::Buffer::new().format(number))),
             None => Expr::Column(name),
         }
     }

@@ -1,13 +1,14 @@
 //! MQL, the language of metrics: text and its context in, [`Query`] out.
 
+mod builder;
 mod context;
 mod grammar;
 mod lower;
 
 use serde_json::Value;
 
+use self::builder::Builder;
 use self::context::Context;
-use self::grammar::Builder;
 use crate::{Arena, Error, Expr, Query, Result, syntax_error};
 
 /// Where the metrics of one dataset are.

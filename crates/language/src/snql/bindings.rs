@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::fields::Field;
+use crate::json_field::Field;
 use crate::{Arena, Error, Expr, Result, did_you_mean};
 
 /// How many bytes the uses of parameters may come to, beyond the size of their request.

@@ -9,7 +9,7 @@ use peg::str::LineCol;
 use super::advice::advice;
 use super::{Bindings, MAX_DEPTH};
 use crate::parts::{self, Parts};
-use crate::{Aliased, Arena, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error};
+use crate::{Aliased, Arena, Call, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error};
 
 /// Each use of a variable is looked for among those of the lambdas around it.
 const MOST_VARIABLES: usize = 16;
@@ -146,16 +146,22 @@ impl<'a> Builder<'a> {
         rest: &[(&'a str, (Term<'a>, &'a str))],
     ) -> Term<'a> {
         let Some(&(operator, _)) = rest.first() else { return first.0 };
-        let operands = || std::iter::once(first).chain(rest.iter().map(|(_, operand)| *operand));
-        let args: Vec<_> = operands().map(|(term, place)| self.condition(term, place)).collect();
-        let deepest = operands().map(|(term, _)| term).max_by_key(|term| term.depth);
-        let term = self.node(self.arena.call(name, &args), deepest.as_slice(), operator);
+        let operands = std::iter::once(first).chain(rest.iter().map(|(_, operand)| *operand));
+        let args = self.arena.alloc_slice_fill_copy(1 + rest.len(), Expr::NULL);
+        let mut deepest = first.0;
+        for (arg, (term, place)) in args.iter_mut().zip(operands) {
+            *arg = self.condition(term, place);
+            if term.depth > deepest.depth {
+                deepest = term;
+            }
+        }
+        let term = self.node(Expr::Call(self.arena.alloc(Call { name, parameters: None, args })), &[deepest], operator);
         Term { comparison: Some(operator), ..term }
     }
 
     /// A call of `name`, written as `operator`.
     pub(super) fn operator(&self, name: &'a str, operator: &'a str, args: &[Term<'a>]) -> Term<'a> {
-        let call = crate::Call { name, parameters: None, args: self.values(args) };
+        let call = Call { name, parameters: None, args: self.values(args) };
         self.node(Expr::Call(self.arena.alloc(call)), args, operator)
     }
 

@@ -18,7 +18,7 @@ pub use nitrox_language::mql::{Kind as MetricKind, Schema as MqlSchema};
 use nitrox_language::{Error, Result, did_you_mean};
 pub use quotas::{Quota, Quotas};
 pub use rollup::{Bucket, Derived, Granularities, Rollup, State};
-pub use storage::{Column, Promotion, Storage};
+pub use storage::{Column, Promotion, Properties, Storage};
 pub use subscriptions::{By, Subscriptions};
 pub use table::{Computed, Engine, Index, Table, TableColumn};
 

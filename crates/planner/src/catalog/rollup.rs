@@ -91,10 +91,13 @@ impl<'a> State<'a> {
             return None;
         }
         // Over a rollup of a rollup, the call merges already.
-        let function = arena
-            .text(&[name.trim_end_matches("Merge"), if condition.is_some() { "MergeIf" } else { "Merge" }].concat());
+        let function = arena.concat(&[name.trim_end_matches("Merge"), "Merge", condition.map_or("", |_| "If")]);
         let parameters = if self.is_quantile() { call.parameters } else { self.call.parameters };
-        Some(arena.curried(function, parameters, &[&[Expr::Column(self.column)], condition.as_slice()].concat()))
+        let column = Expr::Column(self.column);
+        Some(match condition {
+            Some(condition) => arena.curried(function, parameters, &[column, condition]),
+            None => arena.curried(function, parameters, &[column]),
+        })
     }
 
     pub(crate) fn is_quantile(&self) -> bool {

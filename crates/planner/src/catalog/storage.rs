@@ -14,6 +14,7 @@ pub struct Storage<'a> {
     pub owns_table: bool,
     /// In [`name_order`]. A nested column is listed, and so is each of its arrays.
     pub columns: &'a [Column<'a>],
+    pub properties: Properties,
     /// Conditions that every read adds.
     pub filter: &'a [Expr<'a>],
     /// Whether every read drops the older versions of rows.
@@ -26,6 +27,16 @@ pub struct Storage<'a> {
     /// Whether it takes the query log.
     pub records_queries: bool,
     pub rollup: Option<Rollup<'a>>,
+}
+
+/// What any of a storage's columns has. A rule that follows from something which none has need not look at a query.
+#[derive(Clone, Copy, Debug)]
+pub struct Properties {
+    pub promotions: bool,
+    pub hash_index: bool,
+    /// `hex` or `empty_is_null`.
+    pub presentation: bool,
+    pub private: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +82,17 @@ impl<'a> Storage<'a> {
     /// The column that `node` is, if it is a bare one.
     pub(crate) fn column_of(&self, node: Expr<'_>) -> Option<&'a Column<'a>> {
         if let Expr::Column(name) = node { self.column(name) } else { None }
+    }
+}
+
+impl Properties {
+    pub fn of(columns: &[Column<'_>]) -> Self {
+        Self {
+            promotions: columns.iter().any(|column| !column.promotions.is_empty()),
+            hash_index: columns.iter().any(|column| column.hash_index.is_some()),
+            presentation: columns.iter().any(|column| column.hex || column.empty_is_null),
+            private: columns.iter().any(|column| column.private),
+        }
     }
 }
 

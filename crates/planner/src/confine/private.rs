@@ -33,5 +33,5 @@ pub(crate) fn check(planner: &Planner<'_>, storage: &Storage<'_>, clauses: &Clau
 }
 
 fn applies(planner: &Planner<'_>, storage: &Storage<'_>) -> bool {
-    planner.is_confined() && storage.columns.iter().any(|column| column.private)
+    planner.is_confined() && storage.properties.private
 }

@@ -16,6 +16,9 @@ use crate::validate::Draft;
 const MOST_HASHES: usize = 50;
 
 pub(super) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mut Draft<'a>) -> Result<()> {
+    if !storage.properties.hash_index {
+        return Ok(());
+    }
     let (arena, by_hash) = (planner.arena, planner.allows(Optimization::HashIndex));
     draft.clauses.map_filter(|condition| {
         condition.transform_down(arena, &mut |node| Ok(on_pairs(arena, storage, node, by_hash)))
@@ -33,13 +36,13 @@ fn on_pairs<'a>(arena: &'a Arena, storage: &Storage<'a>, node: Expr<'a>, by_hash
     }
     // A key in brackets holds neither `=` nor `\`, the two that the stored hashes escape.
     let hash = |value: &Expr<'a>| {
-        let pair = [subscript.key, "=", value.as_str().unwrap_or_default()].concat();
-        arena.call("cityHash64", &[Expr::string(arena.text(&pair))])
+        let pair = arena.concat(&[subscript.key, "=", value.as_str().unwrap_or_default()]);
+        arena.call("cityHash64", &[Expr::string(pair)])
     };
     let has_pair = match values {
         [value] if by_hash => arena.call("has", &[hashes, hash(value)]),
         _ if by_hash && values.len() <= MOST_HASHES => {
-            arena.call("hasAny", &[hashes, arena.call("array", &values.iter().map(hash).collect::<Vec<_>>())])
+            arena.call("hasAny", &[hashes, arena.call("array", arena.alloc_slice_fill_iter(values.iter().map(hash)))])
         }
         _ => {
             let is_key = arena.call("equals", &[Expr::Variable(KEY), Expr::string(subscript.key)]);

@@ -13,6 +13,9 @@ use crate::context::Planner;
 use crate::validate::Draft;
 
 pub(super) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mut Draft<'a>) -> Result<()> {
+    if !storage.properties.presentation {
+        return Ok(());
+    }
     let (arena, joined) = (planner.arena, draft.clauses.array_join.clone());
     let presented = |node| presented(storage, &joined, node);
     let shown = |node| presented(node).map(|column| show(arena, column, node));

@@ -7,6 +7,9 @@ use crate::context::Planner;
 use crate::validate::Draft;
 
 pub(super) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mut Draft<'a>) -> Result<()> {
+    if !storage.properties.promotions {
+        return Ok(());
+    }
     draft.clauses.map(|expr| promote_keys(planner.arena, storage, expr))
 }
 

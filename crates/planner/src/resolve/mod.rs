@@ -11,7 +11,7 @@ use nitrox_language::{Clauses, Error, Expr, Result, did_you_mean, functions};
 
 use self::aliases::Renamed;
 use self::names::Scope;
-pub(crate) use self::names::in_entity as check_column;
+pub(crate) use self::names::check_column;
 pub(crate) use self::parts::part_for;
 use crate::catalog::Entity;
 use crate::conditions::conjuncts;

@@ -3,6 +3,7 @@
 use nitrox_language::{Arena, Call, Error, Expr, Result, Type, did_you_mean, functions};
 
 use crate::catalog::{Entity, Meaning};
+use crate::quantifiers;
 
 /// The names that a query's source offers.
 pub(super) struct Scope<'s, 'a> {
@@ -33,16 +34,26 @@ impl<'a> Scope<'_, 'a> {
 }
 
 pub(super) fn check<'a>(arena: &'a Arena, scope: &Scope<'_, 'a>, expr: Expr<'a>) -> Result<Expr<'a>> {
-    expr.check_variables(&[])?;
-    expr.transform_up(arena, &mut |node| match node {
+    let mut has_variables = false;
+    let checked = expr.transform_up(arena, &mut |node| match node {
         Expr::Column(_) | Expr::Subscript(_) => (scope.column)(node).map(Some),
         Expr::Call(call) => {
             let name = scope.function(call)?;
             named_aggregate(call)?;
-            Ok((name != call.name).then(|| Expr::Call(arena.alloc(Call { name, ..*call }))))
+            if name == call.name {
+                return quantifiers::spelled_out(arena, call);
+            }
+            Ok(Some(Expr::Call(arena.alloc(Call { name, ..*call }))))
         }
-        _ => Ok(None),
-    })
+        _ => {
+            has_variables |= matches!(node, Expr::Variable(_));
+            Ok(None)
+        }
+    })?;
+    if has_variables {
+        checked.check_variables(&[])?;
+    }
+    Ok(checked)
 }
 
 /// A few functions run the aggregate that a string names, and that one must be allowed too.
@@ -56,7 +67,7 @@ fn named_aggregate(call: &Call<'_>) -> Result<()> {
 }
 
 /// Checks a column or a subscript. `joined` are the columns of `ARRAY JOIN`.
-pub(crate) fn in_entity(entity: &Entity<'_>, expr: Expr<'_>, joined: &[Expr<'_>]) -> Result<()> {
+pub(crate) fn check_column(entity: &Entity<'_>, expr: Expr<'_>, joined: &[Expr<'_>]) -> Result<()> {
     let name = expr.column().unwrap_or_default();
     let Some(field) = entity.field(name) else {
         if entity.absent.covers(expr) {

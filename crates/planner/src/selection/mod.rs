@@ -2,6 +2,8 @@
 
 mod rollup;
 
+use std::fmt;
+
 use nitrox_language::{Error, Result};
 
 use crate::Optimization;
@@ -52,29 +54,42 @@ fn try_serving<'a>(
     storage: usize,
     when: When<'a>,
     draft: &mut Draft<'a>,
-) -> Result<&'static str> {
-    let context = planner.context;
-    let (suits, why, why_not) = match when {
-        When::Eventual => (!context.consistent, "the query need not see the latest writes", "the query is consistent"),
-        When::OlderThan(age) => {
-            let is_old = draft.range.as_ref().is_some_and(|range| range.start < context.now - age);
-            (is_old, "the range starts long enough ago", "the range starts too recently")
+) -> std::result::Result<&'static str, Refusal> {
+    let context = &planner.context;
+    let is_older = |age: i64| draft.range.as_ref().is_some_and(|range| range.start < context.now - age);
+    let why_not = match when {
+        When::Eventual if context.consistent => "the query is consistent",
+        When::Eventual => return Ok("the query need not see the latest writes"),
+        When::OlderThan(age) if is_older(age) => return Ok("the range starts long enough ago"),
+        When::OlderThan(_) => "the range starts too recently",
+        When::ReferrerStartsWith(prefix) if context.referrer.starts_with(prefix) => {
+            return Ok("the referrer asks for it");
         }
-        When::ReferrerStartsWith(prefix) => {
-            (context.referrer.starts_with(prefix), "the referrer asks for it", "the referrer does not ask for it")
-        }
-        When::Exact if !planner.allows(Optimization::Rollups) => (false, "", "rollups are disabled"),
+        When::ReferrerStartsWith(_) => "the referrer does not ask for it",
+        When::Exact if !planner.allows(Optimization::Rollups) => "rollups are disabled",
         When::Exact if context.flags.incomplete_in(&planner.catalog.storages[storage]).is_some() => {
-            (false, "", "it is not complete")
+            "it is not complete"
         }
         When::Exact | When::ExactButForRange => {
-            draft.clauses = rollup::translate(planner, storage, draft, when == When::Exact)?;
-            return Ok(if when == When::Exact {
-                "it gives exactly the same answer"
-            } else {
-                "it has what the query needs"
-            });
+            let is_exact = when == When::Exact;
+            draft.clauses = rollup::translate(planner, storage, draft, is_exact).map_err(Refusal::Query)?;
+            return Ok(if is_exact { "it gives exactly the same answer" } else { "it has what the query needs" });
         }
     };
-    if suits { Ok(why) } else { Err(Error::new(why_not)) }
+    Err(Refusal::Circumstance(why_not))
+}
+
+/// Why a storage is passed over. That is common, so it costs nothing to say unless an explanation is wanted.
+enum Refusal {
+    Circumstance(&'static str),
+    Query(Error),
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Circumstance(why) => f.write_str(why),
+            Self::Query(error) => error.fmt(f),
+        }
+    }
 }

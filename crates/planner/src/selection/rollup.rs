@@ -48,14 +48,14 @@ pub(super) fn translate<'a>(
     clauses.filter.retain(|condition| !rollup.conditions.contains(condition));
 
     let (arena, source) = (planner.arena, &planner.catalog.storages[rollup.source]);
-    let at_level = |level: Option<Grain>| {
-        let (mut clauses, translator) = (clauses.clone(), Translator { arena, rollup, source, level, exact_range });
+    let at_level = |mut clauses: Clauses<'a>, level: Option<Grain>| {
+        let translator = Translator { arena, rollup, source, level, exact_range };
         clauses.map(|expr| translator.translate(expr)).map(|()| clauses)
     };
-    let Some(stored) = rollup.granularities else { return at_level(None) };
+    let Some(stored) = rollup.granularities else { return at_level(clauses, None) };
     let mut refusal = Error::new("it has no granularity");
     for &(seconds, code) in stored.levels {
-        match at_level(Some(Grain::Seconds(seconds))) {
+        match at_level(clauses.clone(), Some(Grain::Seconds(seconds))) {
             Ok(mut clauses) => {
                 clauses.filter.push(stored.only(arena, code));
                 return Ok(clauses);
@@ -179,7 +179,7 @@ impl<'a> Translator<'a> {
     /// `name(args)`, a count or a sum, over the rows that pass `condition`.
     fn measure(&self, name: &'a str, args: &[Expr<'a>], condition: Option<Expr<'a>>) -> Result<Expr<'a>> {
         let conditional = |name: &str, args: &[Expr<'a>], condition| {
-            self.arena.call(self.arena.text(&[name, "If"].concat()), &[args, &[condition]].concat())
+            self.arena.call(self.arena.concat(&[name, "If"]), &[args, &[condition]].concat())
         };
         if let Some(merged) =
             condition.and_then(|condition| read(self.rollup.measures, conditional(name, args, condition)))

@@ -85,17 +85,9 @@ impl Moment {
     fn add(self, unit: &str, count: i128, zone: &TimeZone) -> Option<Self> {
         let (count, span) = (i64::from(i32::try_from(count).ok()?), Span::new());
         let span = match unit {
-            "Second" | "Minute" | "Hour" => {
-                let seconds = count
-                    * if unit == "Hour" {
-                        3600
-                    } else if unit == "Minute" {
-                        60
-                    } else {
-                        1
-                    };
-                return self.time(zone)?.checked_add(SignedDuration::from_secs(seconds)).ok().map(Self::Time);
-            }
+            "Second" => return self.add_seconds(count, zone),
+            "Minute" => return self.add_seconds(count * 60, zone),
+            "Hour" => return self.add_seconds(count * 3600, zone),
             "Day" => span.try_days(count),
             "Week" => span.try_weeks(count),
             "Month" => span.try_months(count),
@@ -107,6 +99,10 @@ impl Moment {
             Self::Time(time) => time.checked_add(span.ok()?).ok().map(Self::Time),
             Self::Day(day) => day.checked_add(span.ok()?).ok().map(Self::Day),
         }
+    }
+
+    fn add_seconds(self, seconds: i64, zone: &TimeZone) -> Option<Self> {
+        self.time(zone)?.checked_add(SignedDuration::from_secs(seconds)).ok().map(Self::Time)
     }
 
     fn cut(self, function: &str, zone: &TimeZone) -> Option<Self> {

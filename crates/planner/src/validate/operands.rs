@@ -1,7 +1,7 @@
 //! The few type errors that are caught here. All others are left to ClickHouse, because clients
 //! read its error codes.
 
-use nitrox_language::{Clauses, Error, Expr, Literal, Result, Type, time};
+use nitrox_language::{Call, Clauses, Error, Expr, Literal, Result, Type, time};
 
 use crate::catalog::{Demand, Entity};
 use crate::conditions::Comparison;
@@ -12,16 +12,20 @@ pub(super) fn check(entity: &Entity<'_>, clauses: &Clauses<'_>) -> Result<()> {
             return Err(Error::new("ARRAY JOIN takes columns that hold arrays").near(column));
         }
     }
-    clauses
-        .exprs()
-        .try_for_each(|expr| expr.try_walk(&mut |node| pattern(entity, node).and_then(|()| arguments(entity, node))))?;
-    let mut compared = |node| Comparison::of(node).map_or(Ok(()), |comparison| literals(entity, comparison));
-    clauses.conditions().try_for_each(|condition| condition.try_walk(&mut compared))
+    let check = |expr: Expr<'_>, is_condition: bool| {
+        expr.try_walk(&mut |node| {
+            let Expr::Call(call) = node else { return Ok(()) };
+            pattern(entity, node)?;
+            arguments(entity, call)?;
+            Comparison::of(node).filter(|_| is_condition).map_or(Ok(()), |comparison| literals(entity, comparison))
+        })
+    };
+    clauses.conditions().try_for_each(|condition| check(condition, true))?;
+    clauses.outputs().try_for_each(|output| check(output, false))
 }
 
 /// What a defined function demands of its arguments. Only columns and literals can be told.
-fn arguments(entity: &Entity<'_>, node: Expr<'_>) -> Result<()> {
-    let Expr::Call(call) = node else { return Ok(()) };
+fn arguments(entity: &Entity<'_>, call: &Call<'_>) -> Result<()> {
     let Some(function) = entity.function(call) else { return Ok(()) };
     for &(position, demand) in function.demands {
         let ty = match call.args[position] {

@@ -21,11 +21,8 @@ impl<'a> TenantFilter<'a> {
     pub(super) fn take(planner: &Planner<'a>, entity: &Entity<'a>, filter: &mut Vec<Expr<'a>>) -> Result<Self> {
         let (arena, tenants) = (planner.arena, planner.context.reach.tenants.as_ref());
         let own = tenants.map(|tenants| tenants.of(arena, planner.catalog, entity)).transpose()?.unwrap_or_default();
-        let condition = |(column, values): &(&'a str, Vec<Expr<'a>>)| match values[..] {
-            [value] => arena.call("equals", &[Expr::Column(column), value]),
-            _ => arena.one_of(Expr::Column(column), values),
-        };
-        let (mut conditions, mut missing): (Vec<_>, _) = (own.iter().map(condition).collect(), Vec::new());
+        let mut conditions: Vec<_> = own.iter().map(|(column, values)| arena.restrict(column, values)).collect();
+        let mut missing = Vec::new();
         for &column in entity.tenant_columns.iter().chain(entity.required_columns) {
             let numeric = entity.field(column).is_some_and(|field| field.ty.is_integer());
             let is_value = |value: &Expr<'_>| match value {

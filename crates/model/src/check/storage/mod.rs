@@ -10,7 +10,7 @@ mod types;
 use std::collections::HashMap;
 
 use nitrox_language::{Error, Expr};
-use nitrox_planner::catalog::{Storage, Table};
+use nitrox_planner::catalog::{Properties, Storage, Table};
 
 pub(super) use self::columns::{Declared, Leaf, constant};
 use super::expression::Scope;
@@ -169,6 +169,7 @@ fn check<'a>(
         table,
         owns_table: true,
         columns,
+        properties: Properties::of(columns),
         filter: conditions("filter", spec.filter.as_slice()),
         r#final: spec.r#final,
         records_queries: spec.records_queries,
@@ -181,7 +182,12 @@ fn check<'a>(
         rollup: rollup.map(|rollup| rollup::fit_to_table(definition, rollup, &table)),
     };
     let columns = privacy::spread(cx, &storage, parent.map(|source| &earlier[source].storage));
-    Checked { storage: Storage { columns, ..storage }, definition, declared, parent }
+    Checked {
+        storage: Storage { columns, properties: Properties::of(columns), ..storage },
+        definition,
+        declared,
+        parent,
+    }
 }
 
 fn unique_tables(storages: &[Checked<'_>]) {
