@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use bumpalo::collections::{String, Vec};
+use bumpalo::collections::Vec;
 use nitrox_language::Arena;
 
 use crate::{Result, Style, Value, scalars};
@@ -72,9 +72,6 @@ impl<'a> Context<'a> {
 
     /// Joins texts without leaving the arena.
     pub fn concat(&self, parts: &[&str]) -> &'a str {
-        let length = parts.iter().map(|part| part.len()).sum();
-        let mut text = String::with_capacity_in(length, self.arena);
-        parts.iter().for_each(|part| text.push_str(part));
-        text.into_bump_str()
+        self.arena.concat(parts)
     }
 }

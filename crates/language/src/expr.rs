@@ -186,6 +186,10 @@ impl<'a> Expr<'a> {
         self.walk().filter(|node| node.column().is_some())
     }
 
+    pub fn has_columns(self) -> bool {
+        self.any(&|node| node.column().is_some())
+    }
+
     /// The node with `name` in the place of the column that it names.
     #[must_use]
     pub fn renamed(self, arena: &'a Arena, name: &'a str) -> Self {

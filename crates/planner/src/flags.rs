@@ -55,25 +55,24 @@ pub struct TenantFlags {
 pub(crate) fn apply<'a>(planner: &Planner<'a>, storage: &Storage<'a>, draft: &mut Draft<'a>, is_final: bool) -> bool {
     let (arena, flags, mut is_final) = (planner.arena, planner.context.flags, is_final);
     for table in flags.tables {
-        let is_own = storage.table.name == table.of.table;
         if !reads(storage, table.of.table) {
             continue;
         }
         let tenants = flagged(table, storage, draft);
         // A merge also reads tables that the values say nothing about.
-        let column = table.of.retire.filter(|_| is_own);
+        let column = table.of.retire.filter(|_| storage.table.name == table.of.table);
         let retired: usize = tenants.iter().map(|(_, flags)| flags.retired.len()).sum();
         is_final |= flags.is_stale
             || tenants.iter().any(|(_, flags)| flags.needs_final)
             || retired > column.map_or(0, |_| MOST_RETIRED);
 
+        let Some(column) = column else { continue };
         let pairs = tenants.iter().flat_map(|&(tenant, flags)| {
             let values = flags.hidden.iter().chain(if is_final { &[][..] } else { &flags.retired });
             values.map(move |value| arena.call("tuple", &[tenant, Expr::int(*value)]))
         });
-        if let Some((column, pairs)) = column.map(|column| (column, pairs.collect::<Vec<_>>()))
-            && !pairs.is_empty()
-        {
+        let pairs: Vec<_> = pairs.collect();
+        if !pairs.is_empty() {
             let key = arena.call("tuple", &[table.of.tenant, column].map(Expr::Column));
             draft.clauses.filter.push(arena.call("notIn", &[key, arena.call("tuple", &pairs)]));
         }

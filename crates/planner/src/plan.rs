@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 
 use jiff::tz::TimeZone;
-use nitrox_language::snql::{Bindings, Statement};
-use nitrox_language::{Arena, Clauses, Error, Result, Source, json_body, mql, snql};
-use serde_json::{Map, Value};
+use nitrox_language::snql::Statement;
+use nitrox_language::{Arena, Clauses, Error, Result, Source};
 
 use crate::catalog::{Catalog, Entity};
 use crate::confine::private;
 use crate::context::{Context, Planner};
 use crate::explain::Step;
+use crate::input::Input;
 use crate::logical::Logical;
 use crate::physical::Select;
 use crate::resolve::{self, Expanded};
@@ -20,18 +20,6 @@ use crate::{Fill, Site, Summary, fill, join, logical, physical, selection, sql, 
 /// Rows returned where a query sets no `LIMIT`.
 pub const DEFAULT_LIMIT: u64 = 1000;
 pub const MAX_LIMIT: u64 = 10_000;
-
-/// A query, in one of the three languages.
-#[derive(Clone, Copy, Debug)]
-pub enum Input<'a> {
-    Snql(&'a str),
-    /// SnQL with the values of its parameters, and the size of both in bytes.
-    Bound(&'a str, &'a Map<String, Value>, usize),
-    /// With its context.
-    Mql(&'a str, &'a Value),
-    /// With its size in bytes.
-    JsonBody(&'a Value, usize),
-}
 
 /// A statement to run, and what is needed to run it and to read its result.
 #[derive(Debug)]
@@ -121,28 +109,14 @@ fn run<T>(
     records_steps: bool,
     keep: impl for<'a> FnOnce(&Planner<'a>, Select<'a>) -> T,
 ) -> Result<T> {
-    let (arena, dataset) = (Arena::with_capacity(16 << 10), context.dataset);
-    let snql = |text, parameters, bytes| {
-        snql::parse_statement(&arena, text, Bindings { now: Some(context.now), parameters, bytes })
-    };
-    let (Statement { mut query, zone, fill }, bytes) = match input {
-        Input::Snql(text) => (snql(text, None, text.len())?, text.len()),
-        Input::Bound(text, parameters, bytes) => (snql(text, Some(parameters), bytes)?, bytes),
-        Input::JsonBody(body, bytes) => {
-            (json_body::parse_query(&arena, body, &dataset.json_body, context.now)?.into(), bytes)
-        }
-        Input::Mql(text, context) => {
-            let no_metrics =
-                || Error::new(format!("the dataset `{}` has no metrics, so it takes no MQL", dataset.name));
-            (mql::parse_query(&arena, text, context, dataset.mql.as_ref().ok_or_else(no_metrics)?)?.into(), text.len())
-        }
-    };
+    let arena = Arena::with_capacity(16 << 10);
+    let Statement { mut query, zone, fill } = input.parse(&arena, context.dataset, context.now)?;
     if fill.is_some() {
         query.clauses.limit.get_or_insert(MAX_LIMIT);
     }
     limit(&mut query.clauses)?;
 
-    let mut planner = Planner::new(&arena, catalog, context, bytes);
+    let mut planner = Planner::new(&arena, catalog, context, input.bytes());
     planner.steps = records_steps.then(RefCell::default);
     planner.zone = zone;
     let Some(word) = fill else {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::json_field::Field;
-use crate::parts::Parts;
+use crate::size::Parts;
 use crate::{Aliased, Arena, Expr, Order, Output, Result, Subscript, operators, snql};
 
 pub(super) struct Reader<'a> {

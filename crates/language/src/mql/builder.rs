@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use super::{Formula, MAX_METRICS, SERIES, Series};
-use crate::parts::{self, Parts};
+use crate::size::{self, Parts};
 use crate::snql::{MAX_DEPTH, too_deep};
 use crate::{Arena, Call, Error, Expr, Literal, Real, Result, operators};
 
@@ -52,7 +52,7 @@ impl<'a> Builder<'a> {
         if self.parts.add() {
             return Ok(());
         }
-        self.refuse(parts::too_many);
+        self.refuse(size::too_many);
         Err("")
     }
 

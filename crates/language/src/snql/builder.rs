@@ -8,7 +8,7 @@ use peg::str::LineCol;
 
 use super::advice::advice;
 use super::{Bindings, MAX_DEPTH};
-use crate::parts::{self, Parts};
+use crate::size::{self, Parts};
 use crate::{Aliased, Arena, Call, Error, Expr, Literal, Output, Real, Result, Subscript, operators, syntax_error};
 
 /// Each use of a variable is looked for among those of the lambdas around it.
@@ -63,7 +63,7 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         self.stopped.set(true);
-        self.report(parts::too_many);
+        self.report(size::too_many);
         Err("")
     }
 
@@ -216,7 +216,7 @@ impl<'a> Builder<'a> {
             let used = self.bindings.charge(used, value).map_err(|error| error.at(written))?;
             let fits = value.list().unwrap_or_default().iter().all(|_| self.parts.add());
             self.bound.set(fits.then_some(used));
-            if fits { Ok(value) } else { Err(parts::too_many()) }
+            if fits { Ok(value) } else { Err(size::too_many()) }
         };
         bind().unwrap_or_else(|error| {
             self.report(|| error);

@@ -12,7 +12,7 @@ pub(crate) use builder::too_deep;
 
 use jiff::tz::TimeZone;
 
-use crate::parts::Parts;
+use crate::size::Parts;
 use crate::{Arena, Error, Expr, Query, Result};
 
 /// The deepest that calls, parentheses, subqueries and chains of arithmetic may nest. The parser

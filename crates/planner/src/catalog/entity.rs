@@ -234,6 +234,11 @@ impl Function<'_> {
             && self.parameters.map(<[_]>::len) == call.parameters.map(<[_]>::len)
     }
 
+    /// Whether it reads columns that it is not given.
+    pub(crate) fn reads_columns(&self) -> bool {
+        self.body.has_columns()
+    }
+
     /// `name(a, b)`
     pub fn signature(&self) -> String {
         let lists = self.parameters.into_iter().chain([self.args]);

@@ -70,7 +70,7 @@ impl Grain {
     }
 
     /// Whether a span starts at these Unix seconds.
-    pub fn starts_at(self, time: i64) -> bool {
+    pub(crate) fn starts_at(self, time: i64) -> bool {
         let date = || Timestamp::from_second(time).map(|time| Offset::UTC.to_datetime(time).date());
         let midnight = time % i64::from(DAY) == 0;
         match self {

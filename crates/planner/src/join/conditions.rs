@@ -22,9 +22,12 @@ pub(super) fn share_out<'a>(
             continue;
         };
         let (own, entity) = (tree.unqualified(condition)?, tree.sides[side].entity);
-        let keys = tree.sides[side].link.iter().flat_map(|link| &link.keys).map(|(_, key)| key);
-        let narrowing: Vec<_> = keys.chain(entity.tenant_columns).map(|name| Expr::Column(name)).collect();
-        if own.columns().next().is_none() || !own.columns().all(|column| narrowing.contains(&column)) {
+        let link = tree.sides[side].link.as_ref();
+        let only_narrows = |name: &str| {
+            entity.tenant_columns.contains(&name)
+                || link.is_some_and(|link| link.keys.iter().any(|(_, key)| *key == name))
+        };
+        if !reads_only(own, &only_narrows) {
             tree.require(side);
         }
         filters[side].push(own);
@@ -33,14 +36,14 @@ pub(super) fn share_out<'a>(
     // Up to the first side and then down from it, so that a condition crosses any number of joins.
     let links = || tree.sides.iter().enumerate().filter_map(|(side, found)| Some((side, found.link.as_ref()?)));
     for (side, link) in links().rev().filter(|(_, link)| !link.optional) {
-        link.keys
-            .iter()
-            .try_for_each(|&(parents, own)| copy(planner, &mut filters, (side, own), (link.parent, parents)))?;
+        for &(parents, own) in &link.keys {
+            copy(planner, &mut filters, (side, own), (link.parent, parents))?;
+        }
     }
     for (side, link) in links() {
-        link.keys
-            .iter()
-            .try_for_each(|&(parents, own)| copy(planner, &mut filters, (link.parent, parents), (side, own)))?;
+        for &(parents, own) in &link.keys {
+            copy(planner, &mut filters, (link.parent, parents), (side, own))?;
+        }
     }
     Ok(filters)
 }
@@ -54,10 +57,7 @@ fn copy<'a>(
 ) -> Result<()> {
     let (column, mut present) = (Expr::Column(from.1), filters[to.0].iter().copied().collect::<HashSet<_>>());
     for condition in filters[from.0].clone() {
-        if condition.columns().next().is_some()
-            && condition.columns().all(|used| used == column)
-            && functions::is_plain(condition)
-        {
+        if reads_only(condition, &|name| name == from.1) && functions::is_plain(condition) {
             let copied = condition
                 .transform_down(planner.arena, &mut |node| Ok((node == column).then_some(Expr::Column(to.1))))?;
             if present.insert(copied) {
@@ -66,4 +66,13 @@ fn copy<'a>(
         }
     }
     Ok(())
+}
+
+/// Whether `expr` reads a column, and none but those that are `allowed`.
+fn reads_only(expr: Expr<'_>, allowed: &dyn Fn(&str) -> bool) -> bool {
+    let is_other = |node| match node {
+        Expr::Column(name) => !allowed(name),
+        _ => matches!(node, Expr::Subscript(_)),
+    };
+    expr.has_columns() && !expr.any(&is_other)
 }

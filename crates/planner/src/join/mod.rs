@@ -8,7 +8,7 @@ mod tree;
 use nitrox_language::{Arena, Clauses, Edge, Expr, Output, Result, functions};
 
 use self::push_down::Exported;
-use self::tree::Tree;
+use self::tree::{Side, Tree};
 use crate::context::Planner;
 use crate::physical::{Input, JoinKind, Select};
 use crate::plan::finish;
@@ -45,19 +45,23 @@ pub(crate) fn plan<'a>(planner: &Planner<'a>, query: Expanded<'a>, edges: &[Edge
             expr.transform_down(arena, &mut |node| hoisted.get(&node).map(|expr| planner.expand(*expr)).transpose())
         })?;
 
-        let one_row_each = clauses.array_join.is_empty() && clauses.exprs().all(functions::is_plain);
-        let unique = one_row_each
-            && planner.allows(Optimization::SemiJoin)
-            && side.link.as_ref().is_some_and(|link| link.unique);
-        let kind = match (side.link.as_ref().is_some_and(|link| link.optional), unique) {
-            (false, false) => JoinKind::Inner,
-            (false, true) => JoinKind::Semi,
-            (true, false) => JoinKind::Left,
-            (true, true) => JoinKind::Any,
-        };
+        let kind = kind(planner, side, clauses);
         inputs.push(Input { select: finish(planner, logical)?, kind, on });
     }
     subquery::finish(planner, inputs, outer)
+}
+
+/// `clauses` are the side's own.
+fn kind(planner: &Planner<'_>, side: &Side<'_>, clauses: &Clauses<'_>) -> JoinKind {
+    let Some(link) = &side.link else { return JoinKind::Inner };
+    let multiplies_rows = || !clauses.array_join.is_empty() || !clauses.exprs().all(functions::is_plain);
+    let has_one_match = link.unique && planner.allows(Optimization::SemiJoin) && !multiplies_rows();
+    match (link.optional, has_one_match) {
+        (false, false) => JoinKind::Inner,
+        (false, true) => JoinKind::Semi,
+        (true, false) => JoinKind::Left,
+        (true, true) => JoinKind::Any,
+    }
 }
 
 /// Exports the keys that join `side` to its parent, and returns their names in pairs.

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use nitrox_language::{Clauses, Error, Expr, Output, Result, functions};
 
 use super::tree::{Owner, Tree};
+use crate::catalog::Function;
 use crate::context::Planner;
 use crate::logical::substitute;
 
@@ -100,30 +101,30 @@ impl<'a> Pusher<'_, '_, 'a> {
         }
     }
 
+    /// Whether `side` would work out for `expr` what the query around it would.
+    fn can_move(&self, expr: Expr<'a>, side: usize, place: Place) -> bool {
+        let suits = match place {
+            Place::Condition => true,
+            // Where a side has no row, its columns read as zero, and an expression must see that.
+            Place::Row => !self.tree.may_be_missing(side),
+            Place::Group => false,
+        };
+        suits && !expr.any(&|node| self.is_aggregate(node))
+    }
+
     fn push(&mut self, expr: Expr<'a>, mut place: Place) -> Result<Expr<'a>> {
         let (arena, tree, owner) = (self.planner.arena, self.tree, self.tree.owner(expr));
         if place == Place::Group && self.keys.contains(&expr) {
             place = Place::Row;
         }
-        let own_first =
-            if let Owner::One(side) = owner { tree.sides.get(side) } else { None }.into_iter().chain(&tree.sides);
-        let function = if let Expr::Call(call) = expr {
-            own_first.filter_map(|side| side.entity.function(call)).next()
-        } else {
-            None
-        };
-        let reads_columns = function.is_some_and(|function| function.body.columns().next().is_some());
+        let function = tree.function(expr, owner);
+        let reads_columns = function.is_some_and(Function::reads_columns);
 
-        if let Owner::One(side) = owner {
-            // Where a side has no row, its columns read as zero, and an expression must see that.
-            let can_move = place == Place::Condition || place == Place::Row && !tree.may_be_missing(side);
-            let is_value =
-                !matches!(expr, Expr::Lambda(_)) && expr.list().is_none() && expr.check_variables(&[]).is_ok();
-            if is_value
-                && (expr.column().is_some() || reads_columns || can_move && !expr.any(&|node| self.is_aggregate(node)))
-            {
-                return Ok(Expr::Column(self.exported[side].add(tree.unqualified(expr)?, place == Place::Condition)));
-            }
+        if let Owner::One(side) = owner
+            && is_value(expr)
+            && (expr.column().is_some() || reads_columns || self.can_move(expr, side, place))
+        {
+            return Ok(Expr::Column(self.exported[side].add(tree.unqualified(expr)?, place == Place::Condition)));
         }
         if reads_columns {
             return Err(Error::new("the arguments of this function must come from the side that defines it").near(expr));
@@ -134,4 +135,9 @@ impl<'a> Pusher<'_, '_, 'a> {
             (pushed, _) => Ok(pushed),
         }
     }
+}
+
+/// Whether `expr` can be a column of a subquery.
+fn is_value(expr: Expr<'_>) -> bool {
+    !matches!(expr, Expr::Lambda(_)) && expr.list().is_none() && expr.check_variables(&[]).is_ok()
 }

@@ -2,7 +2,7 @@
 
 use nitrox_language::{Arena, Edge, Error, Expr, Result, did_you_mean};
 
-use crate::catalog::Entity;
+use crate::catalog::{Entity, Function};
 use crate::confine::private;
 use crate::context::Planner;
 use crate::{resolve, validate};
@@ -148,26 +148,26 @@ impl<'a> Tree<'a> {
         expr.transform_down(self.arena, &mut |node| Ok(self.split(node).map(|(_, own)| own)))
     }
 
+    /// The defined function that `expr` calls: that of its `owner`, or else of the first side that has one.
+    pub(super) fn function(&self, expr: Expr<'a>, owner: Owner) -> Option<&'a Function<'a>> {
+        let Expr::Call(call) = expr else { return None };
+        let own = if let Owner::One(side) = owner { self.sides.get(side) } else { None };
+        own.into_iter().chain(&self.sides).find_map(|side| side.entity.function(call))
+    }
+
     pub(super) fn owner(&self, expr: Expr<'a>) -> Owner {
         let alias = expr.column().and_then(|name| self.find(name.split('.').next()?));
         let owner = expr.children().fold(alias.map_or(Owner::None, Owner::One), |found, child| {
             match (found, self.owner(child)) {
                 (Owner::None, owner) | (owner, Owner::None) => owner,
-                (first, second) => {
-                    if first == second {
-                        first
-                    } else {
-                        Owner::Several
-                    }
-                }
+                (first, second) if first == second => first,
+                _ => Owner::Several,
             }
         });
         // A function that reads columns unasked belongs to the first side that defines it.
         match (owner, expr) {
             (Owner::None, Expr::Call(call)) => {
-                let reads_columns = |side: &Side<'a>| {
-                    side.entity.function(call).is_some_and(|function| function.body.columns().next().is_some())
-                };
+                let reads_columns = |side: &Side<'a>| side.entity.function(call).is_some_and(Function::reads_columns);
                 self.sides.iter().position(reads_columns).map_or(Owner::None, Owner::One)
             }
             _ => owner,

@@ -63,5 +63,5 @@ fn is_indexed(storage: &Storage<'_>, test: Expr<'_>) -> bool {
     let Some(Comparison { operator: "equals" | "in" | "like", left, right }) = Comparison::of(test) else {
         return false;
     };
-    storage.table.has_bloom_filter(left) && right.columns().next().is_none() && functions::is_plain(right)
+    storage.table.has_bloom_filter(left) && !right.has_columns() && functions::is_plain(right)
 }
