@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, path};
 
 use nitrox_language::Arena;
+use nitrox_model::decoder::Decoder;
 use nitrox_model::{Model, Sources};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -40,14 +41,13 @@ fn emit(model: &Model<'_>) -> TokenStream {
         quote!(#[path = #file] mod #module;)
     });
     let writers = model.decoders.iter().map(|spec| {
-        let nitrox_model::decoder::Decoder { storage, topics, consumer_group, .. } = spec;
+        let Decoder { storage, topics, consumer_group, message_schema, tenants_message_schema, .. } = spec;
         let decoder = decoder::emit(spec);
         let fingerprint = fingerprint(&decoder, model);
         let fields = spec.fields();
         let (commit_log, dead_letter_topic) = (spec.commit_log.tokens(), spec.dead_letter_topic.tokens());
         let (replacer, deletes, outlives_ceiling) =
             (decoder::replacer(spec), spec.deletes.tokens(), spec.outlives_ceiling);
-        let [message_schema, tenants_message_schema] = &spec.schemas;
         let demo = spec.demo.map(absolute).map_or(quote!(""), |file| quote!(include_str!(#file)));
         quote!(::nitrox::Writer {
             storage: &CATALOG.storages[#storage],

@@ -6,7 +6,6 @@
 
 mod check;
 pub mod decoder;
-mod fields;
 mod source;
 mod spec;
 
@@ -23,7 +22,7 @@ pub struct Model<'a> {
     /// One for each storage that takes messages.
     pub decoders: Vec<decoder::Decoder<'a>>,
     /// The files named `hooks.rs`. [`decoder::Callee::Hook`] holds an index into these.
-    pub hook_files: &'a [std::path::PathBuf],
+    pub hook_files: Vec<&'a Path>,
     /// The queries that `dev --demo` suggests.
     pub demo_queries: Vec<&'a Path>,
 }

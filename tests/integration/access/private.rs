@@ -112,6 +112,7 @@ fn a_tenant_cannot_read_a_private_column_by_any_name_nor_a_table_that_merges_ten
     assert!(tenant.view(&arena, &catalog, "carts").is_none());
     let visits = model.decoders.iter().find(|decoder| catalog.storages[decoder.storage].name == "visits").unwrap();
     for (name, is_public) in [("address", false), ("notes", false), ("page", true)] {
-        assert_eq!(visits.schemas.each_ref().map(|schema| schema.contains(name)), [true, is_public], "{name}");
+        let schemas = [&visits.message_schema, &visits.tenants_message_schema];
+        assert_eq!(schemas.map(|schema| schema.contains(name)), [true, is_public], "{name}");
     }
 }

@@ -5,7 +5,6 @@
 
 mod dataset;
 mod decoder;
-mod definitions;
 mod deletes;
 mod entity;
 mod expression;
@@ -52,9 +51,10 @@ pub fn check<'a>(arena: &'a Arena, sources: &'a Sources) -> Result<Model<'a>, Re
             file.root().fail("a demo file is `<storage>.jsonl`, for a storage that takes messages, or `*.snql`");
         }
     }
+    let hook_files = sources.hooks.iter().map(|file| file.path.as_path()).collect();
     match sources.report() {
         Some(report) => Err(report),
-        None => Ok(Model { catalog, decoders, hook_files: &sources.hook_paths, demo_queries }),
+        None => Ok(Model { catalog, decoders, hook_files, demo_queries }),
     }
 }
 

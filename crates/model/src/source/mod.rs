@@ -6,7 +6,7 @@ mod report;
 mod single;
 mod tree;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use nitrox_language::{Error, did_you_mean};
@@ -26,7 +26,6 @@ pub struct Sources {
     pub(crate) storages: Vec<Definition<spec::Storage>>,
     /// YAML files too broken to tell what they define.
     pub(crate) unreadable: Vec<File>,
-    pub(crate) hook_paths: Vec<PathBuf>,
     pub(crate) hooks: Vec<File>,
     pub(crate) demos: Vec<File>,
 }
@@ -69,7 +68,6 @@ impl Sources {
                 self.add_yaml(read()?, schemas);
             } else if name == "hooks.rs" {
                 self.hooks.push(read()?);
-                self.hook_paths.push(path);
             } else if folder.ends_with("demo") {
                 self.demos.push(read()?);
             }

@@ -1,4 +1,5 @@
 use indexmap::IndexMap;
+use nitrox_planner::catalog;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -207,6 +208,28 @@ impl Route {
     pub(crate) fn storage(&self) -> &str {
         match self {
             Self::Plain(storage) | Self::Conditional(Conditional { storage, .. }) => storage,
+        }
+    }
+}
+
+impl From<Demand> for catalog::Demand {
+    fn from(written: Demand) -> Self {
+        match written {
+            Demand::Unsigned => Self::Unsigned,
+            Demand::Integer => Self::Integer,
+            Demand::Number => Self::Number,
+            Demand::Text => Self::Text,
+            Demand::Time => Self::Time,
+        }
+    }
+}
+
+impl From<Splitter> for catalog::Splitter {
+    fn from(written: Splitter) -> Self {
+        match written {
+            Splitter::Time => Self::Time,
+            Splitter::Columns => Self::Columns,
+            Splitter::Groups => Self::Groups,
         }
     }
 }

@@ -110,3 +110,12 @@ impl JsonType {
 fn present<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(input).map(Some)
 }
+
+impl From<Style> for nitrox_decode::Style {
+    fn from(written: Style) -> Self {
+        match written {
+            Style::Json => Self::Json,
+            Style::Python => Self::Python,
+        }
+    }
+}

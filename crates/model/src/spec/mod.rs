@@ -19,7 +19,7 @@ pub(crate) use self::entity::*;
 pub(crate) use self::message::*;
 pub use self::quotas::Quota;
 pub(crate) use self::storage::{Granularities, Merge, Setting, Storage, Table};
-pub(crate) use self::subscriptions::{By, Subscriptions};
+pub(crate) use self::subscriptions::Subscriptions;
 
 /// The schema of each kind of file, by the value of `kind`.
 pub fn json_schemas() -> [(&'static str, Schema); 4] {

@@ -1,4 +1,5 @@
 use indexmap::IndexMap;
+use nitrox_planner::catalog;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -35,4 +36,14 @@ pub(crate) enum By {
     Anything,
     Listed,
     Nothing,
+}
+
+impl From<By> for catalog::By {
+    fn from(written: By) -> Self {
+        match written {
+            By::Anything => Self::Anything,
+            By::Listed => Self::Listed,
+            By::Nothing => Self::Nothing,
+        }
+    }
 }

@@ -6,14 +6,14 @@ mod schema;
 mod wanted;
 
 use nitrox_decode::scalars;
-use nitrox_language::{Error, Expr, Type};
+use nitrox_language::{Error, Expr};
 
 use self::readings::Reader;
 use self::schedule::Need;
 use super::Checker;
 use super::expression::{Scope, is_stand_in};
 use super::storage::{Checked, Declared, Leaf, constant};
-use crate::decoder::{Base, Decoder, Form, Function, Labelled, Layout, Nested, Reading, Slot, Step, Style, Verdict};
+use crate::decoder::{Base, Decoder, Form, Function, Labelled, Layout, Nested, Reading, Slot, Step, Verdict};
 use crate::source::At;
 use crate::spec::{self, OneOrMany};
 
@@ -80,10 +80,7 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
     let mut decoder = Decoder {
         storage,
         parser,
-        style: match spec.message.style {
-            spec::Style::Json => Style::Json,
-            spec::Style::Python => Style::Python,
-        },
+        style: spec.message.style.into(),
         wanted: Default::default(),
         rows: reader.rows,
         names: reader.into_names(),
@@ -99,9 +96,11 @@ fn check<'a>(mut reader: Reader<'_, 'a>, storage: usize, checked: &Checked<'a>) 
         replacer: None,
         deletes: None,
         outlives_ceiling: spec.outlives_ceiling,
-        schemas: Default::default(),
+        message_schema: String::new(),
+        tenants_message_schema: String::new(),
     };
-    decoder.schemas = [true, false].map(|shows_private| schema::of(&decoder, checked, shows_private).to_string());
+    decoder.message_schema = schema::of(&decoder, checked, true).to_string();
+    decoder.tenants_message_schema = schema::of(&decoder, checked, false).to_string();
     decoder.schedule = schedule::of(&decoder);
     match wanted::by(&decoder) {
         Some(wanted) => decoder.wanted = wanted,
@@ -243,8 +242,9 @@ fn fallback<'a>(
 }
 
 fn check_fit(leaf: Leaf<'_>, key: &str, value: nitrox_decode::Value<'_>) {
-    let ty: Type<'_> = leaf.ty;
-    if let (Err(invalid), false) = (scalars::check(ty, leaf.is_hex(), value), is_stand_in(ty)) {
-        leaf.at.key(key).report(Error::new(format!("this does not fit {ty}: {invalid}")));
+    if !is_stand_in(leaf.ty)
+        && let Err(invalid) = scalars::check(leaf.ty, leaf.is_hex(), value)
+    {
+        leaf.at.key(key).fail(format!("this does not fit {}: {invalid}", leaf.ty));
     }
 }

@@ -12,30 +12,30 @@ pub(super) enum Need {
 }
 
 pub(super) fn of<'a>(decoder: &Decoder<'a>) -> Schedule<'a> {
-    let mut planner = Planner { decoder, needs: needs(decoder), schedule: Schedule::default() };
+    let mut scheduler = Scheduler { decoder, needs: needs(decoder), schedule: Schedule::default() };
     let mut earlier = Need::Nothing;
     for (index, (_, rule)) in decoder.rules.iter().enumerate() {
         // Rules on the whole message keep their order.
-        let need = need(&rule.reading, &planner.needs).max(earlier);
+        let need = need(&rule.reading, &scheduler.needs).max(earlier);
         if need != Need::Row {
             earlier = need;
-            planner.add_names_in(&rule.reading, need);
-            planner.tasks(need).push(Task::Rule(index));
+            scheduler.add_names_in(&rule.reading, need);
+            scheduler.tasks(need).push(Task::Rule(index));
         }
     }
     for index in 0..decoder.names.len() {
-        if planner.needs[index] != Need::Row || decoder.rows == Some(index) {
-            planner.add_name(index, Need::Body);
+        if scheduler.needs[index] != Need::Row || decoder.rows == Some(index) {
+            scheduler.add_name(index, Need::Body);
         }
     }
     for (index, (_, rule)) in decoder.rules.iter().enumerate() {
-        if need(&rule.reading, &planner.needs) == Need::Row {
-            planner.add_names_in(&rule.reading, Need::Row);
-            planner.tasks(Need::Row).push(Task::Rule(index));
+        if need(&rule.reading, &scheduler.needs) == Need::Row {
+            scheduler.add_names_in(&rule.reading, Need::Row);
+            scheduler.tasks(Need::Row).push(Task::Rule(index));
         }
     }
-    (0..decoder.names.len()).for_each(|index| planner.add_name(index, Need::Row));
-    Schedule { row_columns: row_columns(decoder, &planner.needs), ..planner.schedule }
+    (0..decoder.names.len()).for_each(|index| scheduler.add_name(index, Need::Row));
+    Schedule { row_columns: row_columns(decoder, &scheduler.needs), ..scheduler.schedule }
 }
 
 fn row_columns<'a>(decoder: &Decoder<'a>, names: &[Need]) -> Vec<&'a str> {
@@ -72,13 +72,13 @@ fn bases(reading: &Reading<'_>) -> Vec<Base> {
     }
 }
 
-struct Planner<'d, 'a> {
+struct Scheduler<'d, 'a> {
     decoder: &'d Decoder<'a>,
     needs: Vec<Need>,
     schedule: Schedule<'a>,
 }
 
-impl Planner<'_, '_> {
+impl Scheduler<'_, '_> {
     fn tasks(&mut self, phase: Need) -> &mut Vec<Task> {
         match phase {
             Need::Nothing => &mut self.schedule.before_parsing,

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use nitrox_language::{Error, Expr, Type, did_you_mean};
 use nitrox_planner::catalog::{Absent, Column, Demand, Field, Function, KeyedField, Meaning, Storage, name_order};
 
+use super::definitions::{Definitions, Name};
 use super::layers::Layers;
-use crate::check::definitions::{Definitions, Name};
 use crate::check::expression::{STAND_IN, Scope, is_stand_in};
 use crate::check::{Checker, check_name, inference};
 use crate::source::{At, Definition};
@@ -131,21 +131,8 @@ impl<'a> Written<'a> {
         let demand = |(arg, demand): (&String, &spec::Demand)| {
             let unknown =
                 || Error::new(format!("the signature has no `{arg}`")).hint(did_you_mean(arg, args.iter().copied()));
-            let position = at
-                .key("arguments")
-                .key(arg)
-                .name()
-                .check(arg, args.iter().position(|known| known == arg).ok_or_else(unknown))?;
-            Some((
-                position,
-                match demand {
-                    spec::Demand::Unsigned => Demand::Unsigned,
-                    spec::Demand::Integer => Demand::Integer,
-                    spec::Demand::Number => Demand::Number,
-                    spec::Demand::Text => Demand::Text,
-                    spec::Demand::Time => Demand::Time,
-                },
-            ))
+            let position = args.iter().position(|known| known == arg).ok_or_else(unknown);
+            Some((at.key("arguments").key(arg).name().check(arg, position)?, Demand::from(*demand)))
         };
         let demands: Vec<_> = arguments.into_iter().flatten().filter_map(demand).collect();
         self.demands.push((name, self.scope.cx.arena.slice(&demands)));

@@ -1,6 +1,7 @@
 //! Entities: their storages, their tenants and their columns.
 
 mod columns;
+mod definitions;
 mod descriptions;
 mod layers;
 mod links;
@@ -8,7 +9,7 @@ mod routes;
 mod subscriptions;
 
 use nitrox_language::{Error, Type, did_you_mean};
-use nitrox_planner::catalog::{Entity, Field, Meaning, Splitter};
+use nitrox_planner::catalog::{Entity, Field, Meaning};
 
 use self::columns::{Columns, stored_fields};
 use self::layers::Layers;
@@ -40,11 +41,7 @@ fn check<'a>(cx: Checker<'a>, storages: &[Checked<'a>], layers: &Layers<'a>) -> 
     let demanding = layers.nearest(|spec| !spec.required_columns.is_empty());
     let Columns { fields, keyed_fields, functions, absent } =
         Columns::of(scope, &storages[storage].storage, layers, timed);
-    let splits = layers.first(|spec| spec.split.as_deref()).unwrap_or_default().iter().map(|splitter| match splitter {
-        spec::Splitter::Time => Splitter::Time,
-        spec::Splitter::Columns => Splitter::Columns,
-        spec::Splitter::Groups => Splitter::Groups,
-    });
+    let splits = layers.first(|spec| spec.split.as_deref()).unwrap_or_default().iter().map(|&splitter| splitter.into());
     let entity = Entity {
         description: descriptions::of_entity(storages, storage, layers),
         example: descriptions::example(cx, layers),

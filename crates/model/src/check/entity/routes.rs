@@ -1,7 +1,7 @@
 //! Which of an entity's storages serves when.
 
 use nitrox_language::{Error, Expr};
-use nitrox_planner::catalog::{Alternative, Engine, Entity, Meaning, Rollup, When};
+use nitrox_planner::catalog::{Alternative, Engine, Entity, Meaning, Rollup, Storage, Table, When};
 
 use crate::check::Checker;
 use crate::check::storage::{Checked, lineage};
@@ -101,34 +101,49 @@ fn derived<'a>(storages: &[Checked<'a>], item: &Listed<'a>, entity: &Entity<'a>)
         return None;
     }
     let derives = chain.last().is_some_and(|last| last.parent == Some(entity.storage));
-    let rollups: Option<Vec<_>> =
-        chain.iter().map(|checked| checked.storage.rollup.map(|rollup| (checked.storage.table, rollup))).collect();
-    let mistake = match rollups {
-        _ if derives && chain.iter().all(|checked| !checked.storage.owns_table) => return Some(When::Eventual),
-        Some(_) if derives && own.rollup.is_none() && own.table.engine != Engine::MergeTree => {
-            format!("a rollup sees rows that the engine of `{}` later replaces or merges, so the two could disagree; give the rollup an entity of its own", own.name)
-        }
-        Some(rollups) if derives && rollups.iter().any(|(table, rollup)| table.ttl.is_some() && rollup.retention.is_none()) => {
-            "there is no telling which rows this rollup still has: write its TTL as its time bucket plus a fixed interval".to_owned()
-        }
-        Some(rollups) if derives && rollups.iter().any(|(table, _)| table.mixes_dimensions()) => {
-            "this rollup merges rows that differ outside its `order_by`, so it could disagree with its source; give it an entity of its own".to_owned()
-        }
-        Some(rollups) if derives && rollups.iter().any(|(_, rollup)| multiplies(rollup)) => {
-            "with `arrayJoin` or `granularities.from`, this rollup does not count each row of its source once; give it an entity of its own".to_owned()
-        }
-        Some(_) if derives => return Some(When::Exact),
-        _ => format!("this is neither a rollup nor a twin of the entity's storage `{}`", own.name),
+    if derives && chain.iter().all(|checked| !checked.storage.owns_table) {
+        return Some(When::Eventual);
+    }
+    let rollups: Option<Vec<_>> = chain.iter().map(|link| Some((link.storage.table, link.storage.rollup?))).collect();
+    let Some(rollups) = rollups.filter(|_| derives) else {
+        item.at.fail(format!("this is neither a rollup nor a twin of the entity's storage `{}`", own.name));
+        return None;
     };
-    item.at.fail(mistake);
-    None
+    if let Some(why) = disagreement(own, &rollups) {
+        item.at.fail(why);
+        return None;
+    }
+    Some(When::Exact)
+}
+
+/// Why the first of `rollups`, each of which sums up the next, could give another answer than `source`.
+fn disagreement(source: &Storage<'_>, rollups: &[(Table<'_>, Rollup<'_>)]) -> Option<String> {
+    if source.rollup.is_none() && source.table.engine != Engine::MergeTree {
+        return Some(format!(
+            "a rollup sees rows that the engine of `{}` later replaces or merges, so the two could disagree; \
+             give the rollup an entity of its own",
+            source.name
+        ));
+    }
+    let why = if rollups.iter().any(|(table, rollup)| table.ttl.is_some() && rollup.retention.is_none()) {
+        "there is no telling which rows this rollup still has: write its TTL as its time bucket plus a fixed interval"
+    } else if rollups.iter().any(|(table, _)| table.mixes_dimensions()) {
+        "this rollup merges rows that differ outside its `order_by`, so it could disagree with its source; \
+         give it an entity of its own"
+    } else if rollups.iter().any(|(_, rollup)| multiplies(rollup)) {
+        "with `arrayJoin` or `granularities.from`, this rollup does not count each row of its source once; \
+         give it an entity of its own"
+    } else {
+        return None;
+    };
+    Some(why.to_owned())
 }
 
 /// Whether a row of the source counts more or less than once within a granularity.
 fn multiplies(rollup: &Rollup<'_>) -> bool {
     let granularity =
         rollup.granularities.and_then(|stored| rollup.dimensions.iter().find(|found| found.column == stored.column));
-    let of_all = granularity.map(|found| found.from).filter(|from| from.columns().next().is_none());
+    let of_all = granularity.map(|found| found.from).filter(|from| !from.has_columns());
     let exprs = rollup
         .dimensions
         .iter()

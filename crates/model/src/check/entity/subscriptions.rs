@@ -1,7 +1,7 @@
 //! An entity's `subscriptions`.
 
 use nitrox_language::{Error, did_you_mean};
-use nitrox_planner::catalog::{By, Engine, Entity, Subscriptions};
+use nitrox_planner::catalog::{Engine, Entity, Subscriptions};
 
 use crate::check::Checker;
 use crate::check::decoder::check_topic;
@@ -51,10 +51,6 @@ pub(super) fn check<'a>(
         grace: spec.grace_seconds.unwrap_or(60).into(),
         shortest: spec.shortest_seconds.unwrap_or(60).into(),
         most_columns: spec.most_columns.unwrap_or(10).into(),
-        by: match spec.by {
-            spec::By::Anything => By::Anything,
-            spec::By::Listed => By::Listed,
-            spec::By::Nothing => By::Nothing,
-        },
+        by: spec.by.into(),
     })
 }

@@ -76,18 +76,21 @@ pub(super) fn declare<'a>(cx: Checker<'a>, storage: &'a spec::Storage, at: At<'a
         let details = column.details();
         let whole =
             Leaf { name, ty: ty.unwrap_or(STAND_IN), spec: details.map_or(spec::Field::BARE, |d| &d.field), at };
-        let promoted_from = details.and_then(|details| details.promoted_from.as_deref()).and_then(|text| {
-            match expression::parse(cx, at.key("promoted_from"), text)? {
-                Expr::Subscript(subscript) => return Some(*subscript),
-                _ => at.key("promoted_from").fail("expected a key of a column, like `tags[environment]`"),
-            }
-            None
-        });
+        let promoted_from = details.and_then(|details| details.promoted_from.as_deref());
+        let promoted_from = promoted_from.and_then(|text| promoted_key(cx, at.key("promoted_from"), text));
         let declared = Declared { whole, details, fields: fields(cx, whole, details), promoted_from };
         check_properties(&declared);
         declared
     };
     storage.columns.iter().map(declare).collect()
+}
+
+fn promoted_key<'a>(cx: Checker<'a>, at: At<'a>, text: &'a str) -> Option<Subscript<'a>> {
+    let Expr::Subscript(subscript) = expression::parse(cx, at, text)? else {
+        at.fail("expected a key of a column, like `tags[environment]`");
+        return None;
+    };
+    Some(*subscript)
 }
 
 fn check_column_name<'a>(cx: Checker<'a>, at: At<'a>, name: &'a str) {
@@ -190,8 +193,13 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
         columns.extend(column.hash_index(cx).map(|name| Column { private, ..Column::plain(name, HASHES) }));
     }
     columns.sort_by_key(|column| name_order(column.name));
+    check_promotions(Scope { cx, storage, columns: &columns }, declared);
+    cx.arena.slice(&columns)
+}
 
-    let scope = Scope { cx, storage, columns: &columns };
+/// Also that no column has the name which `hash_index` gives to one.
+fn check_promotions<'a>(scope: Scope<'_, 'a>, declared: &[Declared<'a>]) {
+    let cx = scope.cx;
     for (index, column) in declared.iter().enumerate() {
         let at = column.whole.at;
         if declared.iter().any(|other| other.hash_index(cx) == Some(column.whole.name)) {
@@ -208,7 +216,6 @@ pub(super) fn for_queries<'a>(cx: Checker<'a>, storage: &'a str, declared: &[Dec
             at.key("promoted_from").fail(format!("`{}` holds this key already", other.whole.name));
         }
     }
-    cx.arena.slice(&columns)
 }
 
 /// A value written in YAML, as a message would hold it.

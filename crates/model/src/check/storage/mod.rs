@@ -4,6 +4,7 @@ mod columns;
 mod merge;
 mod privacy;
 mod rollup;
+mod sources;
 mod table;
 mod types;
 
@@ -13,6 +14,7 @@ use nitrox_language::{Error, Expr};
 use nitrox_planner::catalog::{Properties, Storage, Table};
 
 pub(super) use self::columns::{Declared, Leaf, constant};
+use self::sources::{break_cycle, parent_of, sources_of};
 use super::expression::Scope;
 use super::{Checker, check_name};
 use crate::source::{At, Definition};
@@ -66,36 +68,6 @@ pub(super) fn check_all(cx: Checker<'_>) -> Vec<Checked<'_>> {
     checked
 }
 
-fn parent_of(definition: &Definition<spec::Storage>) -> Option<(At<'_>, &str)> {
-    let spec = &definition.spec;
-    let (key, parent) = [("rollup_of", &spec.rollup_of), ("twin_of", &spec.twin_of)]
-        .into_iter()
-        .find_map(|(key, parent)| Some((key, parent.as_deref()?)))?;
-    Some((definition.at().key(key), parent))
-}
-
-/// Its parent, or the storages that it merges.
-fn sources_of(definition: &Definition<spec::Storage>) -> impl Iterator<Item = (At<'_>, &str)> {
-    let at = definition.at().key("merge_of").key("storages");
-    let merged = definition.spec.merge_of.iter().flat_map(|merge| merge.storages.iter().enumerate());
-    parent_of(definition).into_iter().chain(merged.map(move |(index, name)| (at.item(index), name.as_str())))
-}
-
-/// Reports a cycle among storages that all wait for one another, and picks one that is on it.
-fn break_cycle(waiting: &[&Definition<spec::Storage>]) -> usize {
-    let parent = |index: usize| {
-        let position = |(_, name)| waiting.iter().position(|other| other.spec.name == name);
-        sources_of(waiting[index]).find_map(position).unwrap_or(index)
-    };
-    let start = (0..waiting.len()).fold(0, |index, _| parent(index));
-    let rest = std::iter::successors(Some(parent(start)), |index| (*index != start).then(|| parent(*index)));
-    let names: Vec<_> = [start].into_iter().chain(rest).map(|index| waiting[index].spec.name.as_str()).collect();
-    if let Some((at, _)) = sources_of(waiting[start]).find(|(_, source)| *source == names[1]) {
-        at.fail(format!("these storages derive from one another in a cycle: {}", names.join(" -> ")));
-    }
-    start
-}
-
 fn check<'a>(
     cx: Checker<'a>,
     definition: &'a Definition<spec::Storage>,
@@ -103,41 +75,11 @@ fn check<'a>(
     earlier: &[Checked<'a>],
 ) -> Checked<'a> {
     let (spec, at) = (&definition.spec, definition.at());
-    let refuse = |allowed: &dyn Fn(&str) -> bool, why: &str| {
-        for (key, value) in at.entries().filter(|(key, _)| !allowed(key)) {
-            value.name().fail(format!("{why}, so it has no `{key}`"));
-        }
-    };
-    if spec.twin_of.is_some() {
-        refuse(
-            &|key| ["kind", "name", "description", "twin_of"].contains(&key),
-            "a twin is its storage in all but name",
-        );
-        if let Some(parent) = parent {
-            earlier[parent].check_plain_rows(at.key("twin_of"));
-            let storage = Storage { name: &spec.name, owns_table: false, rollup: None, ..earlier[parent].storage };
-            return Checked { storage, definition, declared: Vec::new(), parent: Some(parent) };
-        }
-    } else if spec.merge_of.is_some() {
-        let own = ["kind", "name", "description", "merge_of", "filter", "prewhere", "query_settings"];
-        refuse(&|key| own.contains(&key), "a merge reads the tables of other storages");
-    } else if spec.rollup_of.is_some() {
-        let of_source = [
-            "message",
-            "stream",
-            "filter",
-            "records_queries",
-            "replacements",
-            "deletes",
-            "outlives_ceiling",
-            "storage_set",
-        ];
-        refuse(&|key| !of_source.contains(&key), "a rollup's rows come from its source");
-    } else {
-        refuse(&|key| !["where", "names", "granularities"].contains(&key), "the storage is no rollup");
-    }
-    if spec.twin_of.is_none() && spec.merge_of.is_none() && (spec.table.is_none() || spec.columns.is_empty()) {
-        at.key("name").fail("a storage needs `table` and `columns`");
+    check_keys(definition);
+    if let Some(parent) = parent.filter(|_| spec.twin_of.is_some()) {
+        earlier[parent].check_plain_rows(at.key("twin_of"));
+        let storage = Storage { name: &spec.name, owns_table: false, rollup: None, ..earlier[parent].storage };
+        return Checked { storage, definition, declared: Vec::new(), parent: Some(parent) };
     }
 
     let mut declared = columns::declare(cx, spec, at);
@@ -187,6 +129,43 @@ fn check<'a>(
         definition,
         declared,
         parent,
+    }
+}
+
+/// Reports the keys that this sort of storage cannot have, and those that it lacks.
+fn check_keys(definition: &Definition<spec::Storage>) {
+    const OF_ANY: [&str; 3] = ["kind", "name", "description"];
+    const OF_MERGES: [&str; 4] = ["merge_of", "filter", "prewhere", "query_settings"];
+    const OF_ROLLUPS_ONLY: [&str; 3] = ["where", "names", "granularities"];
+    const NOT_OF_ROLLUPS: [&str; 8] = [
+        "message",
+        "stream",
+        "filter",
+        "records_queries",
+        "replacements",
+        "deletes",
+        "outlives_ceiling",
+        "storage_set",
+    ];
+
+    let (spec, at) = (&definition.spec, definition.at());
+    for (key, value) in at.entries().filter(|(key, _)| !OF_ANY.contains(key)) {
+        let (is_allowed, why) = match spec {
+            spec::Storage { twin_of: Some(_), .. } => (key == "twin_of", "a twin is its storage in all but name"),
+            spec::Storage { merge_of: Some(_), .. } => {
+                (OF_MERGES.contains(&key), "a merge reads the tables of other storages")
+            }
+            spec::Storage { rollup_of: Some(_), .. } => {
+                (!NOT_OF_ROLLUPS.contains(&key), "a rollup's rows come from its source")
+            }
+            _ => (!OF_ROLLUPS_ONLY.contains(&key), "the storage is no rollup"),
+        };
+        if !is_allowed {
+            value.name().fail(format!("{why}, so it has no `{key}`"));
+        }
+    }
+    if spec.twin_of.is_none() && spec.merge_of.is_none() && (spec.table.is_none() || spec.columns.is_empty()) {
+        at.key("name").fail("a storage needs `table` and `columns`");
     }
 }
 

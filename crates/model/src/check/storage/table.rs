@@ -171,22 +171,8 @@ fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>,
     };
     let materialized = column.details.and_then(|details| computed("materialized", &details.materialized));
     let default_as = computed("default_as", &spec.default_as);
-    let default = column.details.and_then(|details| {
-        let literal = match constant(scope.cx, details.default.as_ref()?) {
-            Value::Bool(truth) => Literal::Bool(truth),
-            Value::UInt(number) => Literal::Int(number.into()),
-            Value::Int(number) => Literal::Int(number.into()),
-            Value::Float(number) => Literal::Float(Real(number)),
-            Value::Text(text) => Literal::String(text),
-            _ => {
-                return {
-                    at.key("default").fail("a default is text, a number, true or false");
-                    None
-                };
-            }
-        };
-        Some(Expr::Literal(literal))
-    });
+    let default = column.details.and_then(|details| details.default.as_ref());
+    let default = default.and_then(|value| literal(at.key("default"), constant(scope.cx, value)));
     let codecs: Vec<_> = (OneOrMany::items(spec.codec.as_ref()).iter().enumerate())
         .filter_map(|(index, text)| Some(term(scope, at.key("codec").item(index), text, "codec", &CODECS)?.1))
         .collect();
@@ -201,6 +187,20 @@ fn table_column<'a>(scope: Scope<'a, 'a>, column: &Declared<'a>, leaf: Leaf<'a>,
             _ => scope.cx.format(format_args!("{}.{former}", column.whole.name)),
         }),
     }
+}
+
+fn literal<'a>(at: At<'a>, default: Value<'a>) -> Option<Expr<'a>> {
+    Some(Expr::Literal(match default {
+        Value::Bool(truth) => Literal::Bool(truth),
+        Value::UInt(number) => Literal::Int(number.into()),
+        Value::Int(number) => Literal::Int(number.into()),
+        Value::Float(number) => Literal::Float(Real(number)),
+        Value::Text(text) => Literal::String(text),
+        _ => {
+            at.fail("a default is text, a number, true or false");
+            return None;
+        }
+    }))
 }
 
 /// Each former name must lead to one column, and to none that is still there.

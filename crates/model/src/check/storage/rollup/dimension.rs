@@ -3,7 +3,7 @@
 use nitrox_language::{Error, Expr, Result, Type};
 use nitrox_planner::catalog::{Bucket, Derived, Grain};
 
-use super::source::{From, Source};
+use super::source::{Filling, Source};
 use crate::check::expression::Scope;
 use crate::check::storage::types;
 
@@ -17,7 +17,7 @@ pub(super) struct Dimension<'a> {
 pub(super) fn check<'a>(
     source: &Source<'a>,
     column: &'a str,
-    from: From<'a>,
+    from: Filling<'a>,
     written: Option<Type<'a>>,
 ) -> Result<Dimension<'a>> {
     let scope = source.scope;

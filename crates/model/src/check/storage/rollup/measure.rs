@@ -5,7 +5,7 @@ use nitrox_language::{Call, Error, Expr, Result, Type};
 use nitrox_planner::catalog::{Derived, State};
 use nitrox_planner::sql::Printer;
 
-use super::source::{From, Source};
+use super::source::{Filling, Source};
 use crate::check::{expression, inference};
 
 pub(super) struct Measure<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Measure<'a> {
 pub(super) fn check<'a>(
     source: &Source<'a>,
     column: &'a str,
-    from: From<'a>,
+    from: Filling<'a>,
     written: Option<Type<'a>>,
     only_states: bool,
 ) -> Result<Measure<'a>> {

@@ -26,9 +26,9 @@ pub(super) struct Source<'a> {
     levels: Option<(&'a [(u32, u32)], u32)>,
 }
 
-/// An expression as it was written, and in the terms of the source.
+/// A column's `from` as it was written, and in the terms of the source.
 #[derive(Clone, Copy)]
-pub(super) struct From<'a> {
+pub(super) struct Filling<'a> {
     pub(super) named: Expr<'a>,
     pub(super) expanded: Expr<'a>,
 }
@@ -87,11 +87,11 @@ impl<'a> Source<'a> {
     }
 
     /// `None` also where `text` reads a column that has a mistake of its own.
-    pub(super) fn parse(&self, at: At<'a>, text: &'a str) -> Option<From<'a>> {
+    pub(super) fn parse(&self, at: At<'a>, text: &'a str) -> Option<Filling<'a>> {
         let named = Scope { columns: &self.columns, ..self.scope }.parse(at, text)?;
         let expanded = at.check(text, self.expand(named))?;
         let is_broken = |node: Expr<'a>| node.column().is_some() && self.scope.type_of(node).is_none();
-        (!expanded.any(&is_broken)).then_some(From { named, expanded })
+        (!expanded.any(&is_broken)).then_some(Filling { named, expanded })
     }
 
     fn expand(&self, named: Expr<'a>) -> Result<Expr<'a>> {

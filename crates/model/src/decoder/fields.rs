@@ -2,7 +2,7 @@
 
 use nitrox_decode::{Field, FieldKind, Value};
 
-use crate::decoder::{Base, Callee, Decoder, Reading, Step, Wanted};
+use super::{Base, Callee, Decoder, Reading, Step, Wanted};
 
 impl<'a> Decoder<'a> {
     /// A list of [`Field`]s, in JSON.

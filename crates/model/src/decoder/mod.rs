@@ -1,5 +1,7 @@
 //! How a storage's messages become rows, in the form from which the macro writes a decoder.
 
+mod fields;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -33,8 +35,10 @@ pub struct Decoder<'a> {
     pub replacer: Option<Replacer<'a>>,
     pub deletes: Option<Deletable<'a>>,
     pub outlives_ceiling: bool,
-    /// The JSON Schema of a message, and the same without what only private columns read.
-    pub schemas: [String; 2],
+    /// The JSON Schema of a message.
+    pub message_schema: String,
+    /// The same, without what only private columns read.
+    pub tenants_message_schema: String,
 }
 
 /// How the storage's replacements are read.

@@ -5,8 +5,8 @@ use nitrox_language::{Error, Expr, Lambda, Result, Subscript};
 use nitrox_planner::catalog::Function;
 use nitrox_planner::substitute;
 
-use super::expression::{self, Scope};
-use super::inference;
+use crate::check::expression::{self, Scope};
+use crate::check::inference;
 use crate::source::At;
 
 /// The most nodes that one definition may expand to. Definitions that each use the last one twice
