@@ -1,7 +1,7 @@
 //! `nitrox test`: runs the files in the definitions' `tests` folders on an embedded ClickHouse.
 
-mod bench;
 mod script;
+mod server;
 
 use std::fs;
 use std::io::{IsTerminal, stdout};
@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use similar::{ChangeTag, TextDiff};
 
-use self::bench::Bench;
 use self::script::Step;
+use self::server::TestServer;
 use super::project::Project;
 use crate::Datasets;
 use crate::runtime::Stop;
@@ -49,19 +49,19 @@ impl Test {
             find(path, &mut files).with_context(|| format!("cannot read {}", path.display()))?;
             ensure!(files.len() > before, "there is no `.test` file in {}", path.display());
         }
-        let (stop, mut bench) = (Stop::on_signal()?, Bench::start(datasets).await?);
+        let (stop, mut server) = (Stop::on_signal()?, TestServer::start(datasets).await?);
         let outcome = tokio::select! {
-            outcome = self.run_all(&mut bench, &files) => outcome,
+            outcome = self.run_all(&mut server, &files) => outcome,
             () = stop.requested() => Err(anyhow!("the tests were stopped")),
         };
-        bench.stop().await;
+        server.stop().await;
         outcome
     }
 
-    async fn run_all(&self, bench: &mut Bench, files: &[PathBuf]) -> Result<()> {
+    async fn run_all(&self, server: &mut TestServer, files: &[PathBuf]) -> Result<()> {
         let mut failed = 0;
         for file in files {
-            let report = self.run_file(bench, file).await;
+            let report = self.run_file(server, file).await;
             let (verdict, details) = report.unwrap_or_else(|error| (FAILED, format!("  {error:#}\n")));
             failed += usize::from(verdict == FAILED);
             print(format!("{verdict:<8}{}\n{details}", file.display()))?;
@@ -72,13 +72,13 @@ impl Test {
     }
 
     /// Returns the verdict, and the differences.
-    async fn run_file(&self, bench: &mut Bench, file: &Path) -> Result<(&'static str, String)> {
+    async fn run_file(&self, server: &mut TestServer, file: &Path) -> Result<(&'static str, String)> {
         let text = fs::read_to_string(file)?;
         let steps = script::parse(&text)?;
-        bench.reset(file).await?;
+        server.reset(file).await?;
         let (mut changes, mut details) = (Vec::new(), String::new());
         for step in &steps {
-            let found = bench.perform(step).await.with_context(|| format!("line {}", step.line))?;
+            let found = server.perform(step).await.with_context(|| format!("line {}", step.line))?;
             if !step.is_met_by(&found) {
                 details += &difference(file, step, &found);
                 changes.push((step, found));

@@ -2,6 +2,7 @@
 
 mod columns;
 mod dataset;
+mod example;
 mod origin;
 mod profile;
 mod sample;
@@ -60,8 +61,7 @@ struct Choices {
 }
 
 fn name(text: &str) -> Result<String, &'static str> {
-    let is_name = text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_name = columns::is_word(text) && !text.starts_with('_');
     is_name.then(|| text.to_owned()).ok_or("use letters, digits and `_`, and start with a letter")
 }
 

@@ -2,7 +2,7 @@
 
 use nitrox_decode::{Value, functions, scalars};
 
-const DAY: i64 = 86_400;
+pub(super) const DAY: i64 = 86_400;
 const MICROS: i64 = 1_000_000;
 
 /// Where two of these read a column differently, the author has to choose.

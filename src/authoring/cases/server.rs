@@ -26,33 +26,33 @@ use crate::{Datasets, Writer, config, migrate};
 const FILLED_TABLES: &str =
     "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree' AND total_rows > 0";
 
-pub(super) struct Bench {
+pub(super) struct TestServer {
     datasets: &'static Datasets,
     clusters: Arc<Clusters>,
     /// Unix seconds.
     clock: i64,
     /// The dataset that the file's folder is named after.
     dataset: Option<&'static str>,
-    server: Embedded,
+    clickhouse: Embedded,
     _folder: TempDir,
 }
 
-impl Bench {
+impl TestServer {
     pub(super) async fn start(datasets: &'static Datasets) -> Result<Self> {
         ensure!(config::get().clusters.is_empty(), "`test` runs one embedded ClickHouse, and takes no `clusters`");
         let folder = tempfile::Builder::new().prefix("nitrox-").tempdir()?;
-        let server = Embedded::start(folder.path(), 0, Login::made_up(), "UTC").await?;
-        let clusters = Arc::new(Clusters::new(&server.connection)?);
+        let clickhouse = Embedded::start(folder.path(), 0, Login::made_up(), "UTC").await?;
+        let clusters = Arc::new(Clusters::new(&clickhouse.connection)?);
         let node = migrate::Node::alone(datasets.catalog, clusters.home());
         node.migrate(&migrate::Allowed::default(), &Stop::on_signal()?, |_| ()).await?;
         // A merge would expire or replace rows at a moment of its own choosing.
         clusters.home().execute("SYSTEM STOP MERGES").await?;
-        Ok(Self { datasets, clusters, clock: 0, dataset: None, server, _folder: folder })
+        Ok(Self { datasets, clusters, clock: 0, dataset: None, clickhouse, _folder: folder })
     }
 
     pub(super) async fn stop(self) {
         drop(self.clusters);
-        self.server.stop().await;
+        self.clickhouse.stop().await;
     }
 
     /// Empties every table, for the steps of `file`.
