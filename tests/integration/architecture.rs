@@ -88,3 +88,27 @@ fn one_module_stores_decoded_rows() {
 fn redis_serves_only_to_take_over_from_snuba() {
     assert_only_in("src/snuba_redis/", "use redis::");
 }
+
+#[test]
+fn only_the_commands_for_authors_read_definitions() {
+    for (path, code) in engine().filter(|(path, _)| path.starts_with("src/")) {
+        let is_for_authors = path.starts_with("src/authoring/") || path == "src/cli/definitions.rs";
+        assert!(is_for_authors || !code.contains("Sources::read"), "{path}");
+    }
+}
+
+#[test]
+fn the_planner_does_no_io_and_reads_no_clock() {
+    let modules = ["fs", "io", "net", "env", "process", "thread", "SystemTime", "Instant", "println", "eprintln"];
+    let is_pure = |path: &str| path.starts_with("crates/planner/") || path.starts_with("crates/language/");
+    let pure: Vec<_> = engine().filter(|(path, _)| is_pure(path)).collect();
+    assert!(!pure.is_empty());
+    for (path, code) in &pure {
+        for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let is_impure =
+                words.any(|word| modules.contains(&word)) || line.contains("::now") || line.contains("::system");
+            assert!(!is_impure, "in {path}: {line}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! The remaining entities answer from the messages of their storages.
 
+use nitrox_testkit::Response;
 use serde_json::{Value, json};
 
 use super::world::{API, START, between, hex_id, yesterday};
@@ -9,10 +10,50 @@ fn rows(entity: &str, select: &str, filter: &str) -> Value {
     API.rows("events", &format!("MATCH ({entity}) SELECT {select} WHERE project_id = 1 AND {filter}"))
 }
 
+/// Definitions that compile name nothing that ClickHouse lacks, and give no function a type that it refuses.
+#[test]
+fn every_column_of_every_entity_can_be_read() {
+    let (datasets, mut read) = (API.get("/datasets").json(), 0);
+    for entity in datasets["datasets"].as_array().unwrap().iter().flat_map(|of| of["entities"].as_array().unwrap()) {
+        let example = &entity["example"];
+        let filter = example["query"].as_str().unwrap().split_once("WHERE").map_or("", |(_, rest)| rest);
+        let filter = filter.split("GRANULARITY").next().unwrap().split("ORDER BY").next().unwrap();
+        let ask = |select: &str| {
+            let clause = if filter.is_empty() { "" } else { "WHERE" };
+            let query = format!("MATCH ({}) SELECT {select} {clause} {filter}", entity["name"].as_str().unwrap());
+            API.post("/events/snql", json!({ "query": query, "parameters": example["parameters"] }).to_string())
+        };
+        let names = entity["columns"].as_array().unwrap().iter().map(|column| column["name"].as_str().unwrap());
+        read += readable(&names.map(|name| format!("toTypeName({name})")).collect::<Vec<_>>(), &ask);
+    }
+    assert!(read > 800, "only {read} columns were read");
+}
+
+/// How many of `columns` can be selected. Some are aggregates, which go with no other column, and some have no value.
+fn readable(columns: &[String], ask: &dyn Fn(&str) -> Response) -> usize {
+    let response = ask(&columns.join(", "));
+    match columns {
+        _ if response.status == 200 => columns.len(),
+        [column] => {
+            let reasons = ["is a group of arrays", "are not kept", "needs single rows"];
+            assert!(reasons.iter().any(|reason| response.text().contains(reason)), "{column}: {}", response.text());
+            0
+        }
+        _ => columns.chunks(columns.len().div_ceil(2)).map(|half| readable(half, ask)).sum(),
+    }
+}
+
 #[test]
 fn a_group_of_arrays_can_be_selected_whole() {
     let found = rows("events", "tags", &format!("{} AND group_id = 3", yesterday("timestamp")));
     assert_eq!(found, json!([[[["browser", "Safari"], ["level", "error"]]]]));
+}
+
+#[test]
+fn the_items_of_a_subquerys_array_can_be_compared() {
+    let inner = format!("MATCH (events) SELECT tags.value WHERE project_id = 1 AND {}", yesterday("timestamp"));
+    let query = format!("MATCH {{ {inner} }} SELECT count() WHERE arrayExists(tags.value, '=', 'Safari') = 1");
+    assert_eq!(API.rows("events", &query), json!([[3]]));
 }
 
 #[test]

@@ -4,3 +4,4 @@ mod damage;
 mod folder;
 mod manual;
 mod mistakes;
+mod once;
