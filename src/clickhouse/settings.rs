@@ -99,6 +99,9 @@ impl Server {
             // them rather than wrap their numbers.
             ("async_insert", "0", insert),
             ("input_format_native_allow_types_conversion", "0", insert),
+            // A view has one block, and so one thread. Splitting its groups 256 ways pays only where they may spill.
+            ("group_by_two_level_threshold", "0", insert),
+            ("group_by_two_level_threshold_bytes", "536870912", insert),
             // A batch may hold messages of any age.
             ("max_partitions_per_insert_block", "0", insert || admin),
             // A retried insert must be treated alike by a table and its rollups.

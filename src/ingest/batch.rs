@@ -1,9 +1,9 @@
 //! Messages that are stored together. Each ends as rows, skipped, a replacement or a dead letter.
 
 use std::cell::Cell;
+use std::fmt;
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
 use nitrox_decode::{Columns, Context, Fate, Invalid};
 use nitrox_language::Arena;
@@ -29,15 +29,25 @@ pub(crate) struct Batch {
     received: Cell<Option<f64>>,
     retention_changed: Cell<bool>,
     /// When the batch was opened, in Unix seconds.
-    pub(crate) clock: i64,
-    /// What an earlier try at storing the same messages found. They now count as invalid.
-    pub(crate) refused: Refused,
-    /// The slice whose topics the messages are from, if it has its own. A message of another is invalid.
-    pub(crate) slice: Option<usize>,
-    /// What the next message is held to.
-    pub(super) fence: Option<Arc<Fence>>,
-    /// Whether a fence has made a message invalid.
-    pub(super) has_trespassed: bool,
+    clock: i64,
+    refused: Refused,
+    slice: Option<usize>,
+}
+
+/// Why a message adds nothing to the blocks.
+pub(crate) enum Rejection {
+    Invalid(Invalid),
+    /// An earlier try found that ClickHouse refuses its row.
+    Refused(Invalid),
+    /// It is beyond its fence.
+    Forbidden(Invalid),
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Invalid(invalid) | Self::Refused(invalid) | Self::Forbidden(invalid)) = self;
+        invalid.fmt(f)
+    }
 }
 
 impl Batch {
@@ -56,16 +66,45 @@ impl Batch {
             clock,
             refused: Refused::default(),
             slice: None,
-            fence: None,
-            has_trespassed: false,
         }
     }
 
-    /// An invalid message adds nothing to the blocks.
-    pub(crate) fn add<'m>(&mut self, message: &Message<'_>, extras: impl Fn() -> Extras<'m>) -> Result<Fate, Invalid> {
-        let decoded = self.decode(message, &extras).and_then(|fate| match self.slices.turn_to_owner(self.slice)? {
-            true => self.decode(message, &extras),
-            false => Ok(fate),
+    /// For messages of which an earlier try found these to be refused.
+    pub(super) fn without(self, refused: Refused) -> Self {
+        Self { refused, ..self }
+    }
+
+    /// For the topics of one slice, if it has its own. A message of another is invalid.
+    pub(super) fn of_slice(self, slice: Option<usize>) -> Self {
+        Self { slice, ..self }
+    }
+
+    /// Readies a batch that was sealed for other messages.
+    pub(super) fn reopen(&mut self, clock: i64, refused: Refused) {
+        (self.clock, self.refused) = (clock, refused);
+    }
+
+    pub(super) fn clock(&self) -> i64 {
+        self.clock
+    }
+
+    pub(crate) fn add<'m>(
+        &mut self,
+        message: &Message<'_>,
+        extras: impl Fn() -> Extras<'m>,
+    ) -> Result<Fate, Rejection> {
+        self.add_behind(None, message, extras)
+    }
+
+    pub(super) fn add_behind<'m>(
+        &mut self,
+        fence: Option<&Fence>,
+        message: &Message<'_>,
+        extras: impl Fn() -> Extras<'m>,
+    ) -> Result<Fate, Rejection> {
+        let decoded = self.decode(fence, message, &extras).and_then(|fate| {
+            let has_turned = self.slices.turn_to_owner(self.slice).map_err(Rejection::Invalid)?;
+            if has_turned { self.decode(fence, message, &extras) } else { Ok(fate) }
         });
         let outcome = match decoded {
             Err(_) => 0,
@@ -75,7 +114,7 @@ impl Batch {
         };
         self.digest = self.digest.wrapping_add(mix([message.id, outcome]));
 
-        let refusal = self.refused.get(&message.id).map(Invalid::new);
+        let refusal = self.refused.get(&message.id).map(|reason| Rejection::Refused(Invalid::new(reason)));
         let fate = refusal.map_or(decoded, Err).inspect_err(|_| self.slices.discard())?;
         self.counts.add(fate);
         match fate {
@@ -89,26 +128,33 @@ impl Batch {
         Ok(fate)
     }
 
-    fn decode<'m>(&mut self, message: &Message<'_>, extras: &impl Fn() -> Extras<'m>) -> Result<Fate, Invalid> {
+    fn decode<'m>(
+        &mut self,
+        fence: Option<&Fence>,
+        message: &Message<'_>,
+        extras: &impl Fn() -> Extras<'m>,
+    ) -> Result<Fate, Rejection> {
         self.arena.reset();
         self.received.set(None);
         self.retention_changed.set(false);
         let header = |name: &str| extras().header(name);
-        let cx = Context::new(&self.arena, message.origin, self.clock);
-        let cx = Context { headers: &header, received: Some(&self.received), ..cx };
-        let cx =
-            Context { retention_ceiling: retention::ceiling(), retention_changed: Some(&self.retention_changed), ..cx };
+        let cx = Context {
+            headers: &header,
+            received: Some(&self.received),
+            retention_ceiling: retention::ceiling(),
+            retention_changed: Some(&self.retention_changed),
+            ..Context::new(&self.arena, message.origin, self.clock)
+        };
         let decoder = self.slices.decoder();
         // Hooks are users' code, and one message must not stop a stream.
         let decoded = catch_unwind(AssertUnwindSafe(|| decoder.decode(&cx, message.payload)));
-        let fate = decoded.unwrap_or_else(|_| Err(Invalid::new("a hook panicked")))?;
-        let Some(fence) = &self.fence else { return Ok(fate) };
-        fence.check(self.slices.decoder(), fate).inspect_err(|_| self.has_trespassed = true)
+        let fate = decoded.unwrap_or_else(|_| Err(Invalid::new("a hook panicked"))).map_err(Rejection::Invalid)?;
+        fence.map_or(Ok(fate), |fence| fence.check(decoder, fate).map_err(Rejection::Forbidden))
     }
 
-    pub(crate) fn add_dead_letter(&mut self, message: &Message<'_>, extras: &Extras<'_>, invalid: &Invalid) {
-        let letters = if self.refused.contains_key(&message.id) { &mut self.refusals } else { &mut self.dead_letters };
-        letters.push(self.clock, self.writer.storage.name, message, extras, &invalid.to_string());
+    pub(super) fn add_dead_letter(&mut self, message: &Message<'_>, extras: &Extras<'_>, why: &Rejection) {
+        let letters = if matches!(why, Rejection::Refused(_)) { &mut self.refusals } else { &mut self.dead_letters };
+        letters.push(self.clock, self.writer.storage.name, message, extras, &why.to_string());
         self.counts.dead_letters += 1;
     }
 
@@ -131,11 +177,7 @@ impl Batch {
 
     /// The size of the blocks so far. This visits every column, so it is not for every message.
     pub(crate) fn bytes(&mut self) -> usize {
-        let mut bytes = self.slices.bytes();
-        for columns in [&mut self.replacements, &mut self.dead_letters] {
-            columns.visit(&mut |_, _, column| bytes += column.bytes());
-        }
-        bytes
+        self.slices.bytes() + self.replacements.bytes() + self.dead_letters.bytes()
     }
 
     /// Takes the contents. The batch is then empty, and keeps its buffers for the next messages.

@@ -30,9 +30,8 @@ impl Fence {
         (writer.new_decoder)().visit(&mut |name, _, buffer| {
             let Some((_, literals)) = choices.iter().find(|(column, _)| *column == name) else { return };
             let encoded = literals.iter().filter_map(|literal| {
-                let number = |n| u64::try_from(n).map_or(Value::Int(n as i64), Value::UInt);
                 buffer.truncate(0);
-                buffer.push(&cx, literal.as_int().map(number).or(literal.as_str().map(Value::Text))?).ok()?;
+                buffer.push(&cx, literal.as_int().map(Value::whole).or(literal.as_str().map(Value::Text))?).ok()?;
                 buffer.value(0).map(<[u8]>::to_vec)
             });
             let mut values: Vec<_> = encoded.collect();

@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use nitrox_decode::{Invalid, Origin};
 use rdkafka::message::OwnedHeaders;
 
-use super::{Batch, Extras, Fence, Message, Receipt, Refused, Rejects, Sealed};
+use super::{Batch, Extras, Fence, Message, Receipt, Refused, Rejection, Rejects, Sealed};
 use crate::{Writer, clickhouse};
 
 /// The most that a body may hold once it is decompressed, and the most that its rows may take.
@@ -115,8 +115,7 @@ impl Body {
     }
 
     pub(super) fn decode(&self, clock: i64, refused: Refused) -> Result<(Sealed, Receipt), Error> {
-        let mut batch = Batch::new(self.writer, clock);
-        batch.refused = refused;
+        let mut batch = Batch::new(self.writer, clock).without(refused);
         let receipt = self.add_to(&mut batch)?;
         Ok((batch.seal(), receipt))
     }
@@ -130,7 +129,6 @@ impl Body {
     fn add_lines(&self, batch: &mut Batch) -> Result<Rejects<usize>, Error> {
         let mut reader = self.reader().map_err(Error::Unreadable)?.take(MAX_BYTES as u64 + 1);
         let (mut rejects, mut line, mut messages) = (Rejects::default(), Vec::new(), 0);
-        (batch.fence, batch.has_trespassed) = (self.fence.clone(), false);
         let headers = self.fence.as_deref().map(Fence::headers);
         let kept = Extras { key: &[], headers: headers.as_ref().map(OwnedHeaders::as_borrowed) };
         let mut unmeasured = 0;
@@ -160,23 +158,21 @@ impl Body {
                 continue;
             }
             messages += 1;
-            let origin = Origin { partition: 0, offset: number as i64, time: batch.clock };
+            let origin = Origin { partition: 0, offset: number as i64, time: batch.clock() };
             let message = Message { id: self.first_id.wrapping_add(number as u64), payload, origin, topic: "" };
-            match (batch.add(&message, Extras::default), self.on_invalid) {
+            match (batch.add_behind(self.fence.as_deref(), &message, Extras::default), self.on_invalid) {
                 (Ok(_), _) => {}
-                (Err(invalid), _) if batch.has_trespassed => return Err(Error::Forbidden(number, invalid)),
-                (Err(invalid), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &kept, &invalid),
-                (Err(invalid), OnInvalid::Report) => {
-                    let reason = invalid.to_string();
+                (Err(Rejection::Forbidden(invalid)), _) => return Err(Error::Forbidden(number, invalid)),
+                (Err(rejection), OnInvalid::DeadLetter) => batch.add_dead_letter(&message, &kept, &rejection),
+                (Err(rejection), OnInvalid::Report) => {
+                    let reason = rejection.to_string();
                     // ClickHouse's words follow the colon, and can quote any row.
-                    let is_secret = self.fence.is_some() && batch.refused.contains_key(&message.id);
+                    let is_secret = self.fence.is_some() && matches!(rejection, Rejection::Refused(_));
                     let told = reason.split_once(':').filter(|_| is_secret).map_or(&*reason, |(told, _)| told);
                     rejects.add(number, told, MAX_LINES);
                 }
-                (Err(invalid), OnInvalid::Refuse) if batch.refused.contains_key(&message.id) => {
-                    return Err(Error::Refused(number, invalid));
-                }
-                (Err(invalid), OnInvalid::Refuse) => {
+                (Err(Rejection::Refused(invalid)), OnInvalid::Refuse) => return Err(Error::Refused(number, invalid)),
+                (Err(Rejection::Invalid(invalid)), OnInvalid::Refuse) => {
                     let advice = advice(payload).filter(|_| messages == 1);
                     let advised = advice.map(|advice| Invalid::new(format!("{invalid}; {advice}")));
                     return Err(Error::Invalid(number, advised.unwrap_or(invalid)));

@@ -3,7 +3,7 @@
 use std::panic::catch_unwind;
 
 use nitrox_decode::Origin;
-use rdkafka::message::{BorrowedHeaders, Header, Headers};
+use rdkafka::message::{BorrowedHeaders, BorrowedMessage, Header, Headers, Message as _};
 
 pub(crate) struct Message<'a> {
     /// Tells it from all others, and is the same each time that it is read.
@@ -22,6 +22,10 @@ pub(crate) struct Extras<'a> {
 }
 
 impl<'a> Extras<'a> {
+    pub(super) fn of(polled: &'a BorrowedMessage<'_>) -> Self {
+        Self { key: polled.key().unwrap_or_default(), headers: polled.headers() }
+    }
+
     pub(super) fn header(&self, name: &str) -> Option<&'a [u8]> {
         self.headers().find(|header| header.key == name)?.value
     }

@@ -2,6 +2,7 @@
 //! Kafka, HTTP bodies, replayed dead letters and the demo only feed a [`Batch`].
 
 mod batch;
+mod block;
 mod counts;
 pub(crate) mod dead_letters;
 pub(crate) mod demo;
@@ -20,7 +21,7 @@ mod ticket;
 
 use nitrox_planner::catalog::Table;
 
-pub(crate) use self::batch::Batch;
+pub(crate) use self::batch::{Batch, Rejection};
 pub(crate) use self::counts::Counts;
 pub(crate) use self::fence::Fence;
 pub(crate) use self::message::{Extras, Message};

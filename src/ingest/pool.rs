@@ -128,8 +128,8 @@ impl Group {
     /// sent there is `refused`, and no post may move to another insert, since a table may have taken its rows.
     fn decode(&mut self, refused: Option<Refused>) -> (Sealed, Vec<Receipt>) {
         loop {
-            let (mut batch, mut receipts, mut is_spoiled) = (Batch::new(self.writer, self.clock), Vec::new(), false);
-            batch.refused = refused.clone().unwrap_or_default();
+            let mut batch = Batch::new(self.writer, self.clock).without(refused.clone().unwrap_or_default());
+            let (mut receipts, mut is_spoiled) = (Vec::new(), false);
             for post in take(&mut self.posts) {
                 if refused.is_none() && (batch.bytes() > MOST_BLOCK_BYTES || batch.rows() > MAX_LINES / 4) {
                     self.later.push(post);

@@ -1,6 +1,5 @@
 //! Stores a posted body. With a key it is stored once, however often it is posted.
 
-use bytes::Bytes;
 use nitrox_language::{Call, Expr, Literal, Type};
 use nitrox_planner::catalog::{Table, TableColumn};
 use nitrox_planner::sql::Printer;
@@ -119,8 +118,8 @@ impl Post<'_> {
     }
 
     async fn record(&self, key: &str, round: u32, ticket: &Ticket, answer: &str) -> Result<(), Error> {
-        let statement = Printer::new("INSERT INTO ").name(POSTS.name).sql(" FORMAT JSONCompactEachRow").finish();
-        let row = json!([key, runtime::now(), round, json!(ticket).to_string(), answer]).to_string();
-        Ok(self.clusters.home().insert(&statement, Bytes::from(row), &new_token()).await?)
+        let (time, ticket) = (runtime::now(), json!(ticket).to_string());
+        let row = json!({ "key": key, "time": time, "round": round, "ticket": ticket, "answer": answer });
+        Ok(self.clusters.home().insert_rows(POSTS.name, &[row]).await?)
     }
 }

@@ -5,7 +5,7 @@
 
 use nitrox_planner::sql::Printer;
 
-use super::sealed::Block;
+use super::block::Block;
 use super::ticket::new_token;
 use crate::clickhouse::{ClickHouse, Error};
 
@@ -53,7 +53,7 @@ impl Probe<'_> {
         while let Some((start, count)) = suspects.pop() {
             match self.refusal(start, count).await? {
                 Some(error) if count == 1 => {
-                    found.push((start, error.to_string().replace(&self.copy, self.block.table)))
+                    found.push((start, error.to_string().replace(&self.copy, self.block.table.name)))
                 }
                 Some(_) => suspects.extend([(start + count / 2, count - count / 2), (start, count / 2)]),
                 None => {}
@@ -71,14 +71,14 @@ impl Probe<'_> {
 
         let mut create = Printer::new("CREATE TABLE ");
         clickhouse
-            .execute(&create.name(copy).sql(" AS ").name(block.table).sql(" ENGINE = MergeTree").finish())
+            .execute(&create.name(copy).sql(" AS ").name(block.table.name).sql(" ENGINE = MergeTree").finish())
             .await?;
         Ok(())
     }
 
     /// Copies the table's views and the tables that they fill, and so on from those.
     async fn copy_views(&self) -> Result<(), Error> {
-        let (mut sources, mut done) = (vec![(self.block.table.to_owned(), self.copy.clone())], 0);
+        let (mut sources, mut done) = (vec![(self.block.table.name.to_owned(), self.copy.clone())], 0);
         while let Some((table, copy)) = sources.get(done).cloned() {
             done += 1;
             let mut views = Printer::new(VIEWS);

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use bytes::Bytes;
-use nitrox_decode::{Columns, write_block};
 use nitrox_planner::catalog::Storage;
-use nitrox_planner::sql::Printer;
 
+use super::block::Block;
+use super::set_aside::{DEAD_LETTERS, REPLACEMENTS};
 use super::{Counts, probe};
 use crate::clickhouse;
 use crate::clusters::{Cluster, Clusters};
@@ -51,7 +50,7 @@ impl Sealed {
     pub(crate) async fn store(&mut self, clusters: &Clusters, token: &str) -> Result<Outcome, clickhouse::Error> {
         let home = clusters.home_cluster();
         // Once the other rows have used up the token, no later try could tell that these are missing.
-        self.refusals.send(home, self.refusals.table, &format!("{token}-refused-{}", self.refusals.rows)).await?;
+        self.refusals.send(home, DEAD_LETTERS.name, &format!("{token}-refused-{}", self.refusals.rows)).await?;
         for (rows, cluster) in self.rows.iter_mut().zip(clusters.holding(self.storage.set)) {
             match rows.block.send(cluster, cluster.name_of(&self.storage.table), token).await {
                 Err(error) if error.may_be_about_rows() => {
@@ -65,8 +64,8 @@ impl Sealed {
             }
         }
         // A replacement is never stored before the rows that it is about.
-        self.replacements.send(home, self.replacements.table, token).await?;
-        self.dead_letters.send(home, self.dead_letters.table, token).await?;
+        self.replacements.send(home, REPLACEMENTS.name, token).await?;
+        self.dead_letters.send(home, DEAD_LETTERS.name, token).await?;
         Ok(Outcome::Stored(Stored(())))
     }
 
@@ -102,40 +101,5 @@ impl Rows {
             refused.extend(maker.map(|(id, _)| (*id, format!("{what}: {error}"))));
         }
         Ok(Some(refused))
-    }
-}
-
-/// Rows for one table, in the Native format.
-pub(super) struct Block {
-    pub(super) table: &'static str,
-    /// Each name, with the type in which it is sent.
-    pub(super) columns: Vec<(&'static str, &'static str)>,
-    pub(super) rows: usize,
-    pub(super) bytes: Bytes,
-    /// The token under which ClickHouse has confirmed it.
-    confirmed: Option<String>,
-}
-
-impl Block {
-    pub(super) fn take(table: &'static str, buffers: &mut dyn Columns, rows: usize) -> Self {
-        let mut columns = Vec::new();
-        buffers.visit(&mut |name, ty, _| columns.push((name, ty)));
-        Self { table, columns, rows, bytes: write_block(buffers, rows).into(), confirmed: None }
-    }
-
-    /// Names the columns, because ClickHouse would otherwise skip any that the table lacks.
-    pub(super) fn insert_into(&self, table: &str) -> Printer {
-        let mut out = Printer::new("INSERT INTO ");
-        out.name(table).list(" (", ", ", &self.columns, |out, (name, _)| out.name(name)).sql(") ");
-        out
-    }
-
-    async fn send(&mut self, cluster: &Cluster, table: &str, token: &str) -> Result<(), clickhouse::Error> {
-        if self.rows > 0 && self.confirmed.as_deref() != Some(token) {
-            let statement = self.insert_into(table).sql("FORMAT Native").finish();
-            cluster.insert(&statement, self.bytes.clone(), token).await?;
-            self.confirmed = Some(token.to_owned());
-        }
-        Ok(())
     }
 }

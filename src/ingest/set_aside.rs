@@ -6,7 +6,7 @@ use nitrox_decode::scalars::{DateTime, Integer};
 use nitrox_language::{Call, Expr, Type};
 use nitrox_planner::catalog::{Table, TableColumn};
 
-use super::sealed::Block;
+use super::block::Block;
 use super::{Extras, Message};
 use crate::replacements::JOURNAL_COLUMNS;
 
@@ -105,9 +105,9 @@ impl SetAside {
         self.id.push_bytes(format!("{:016x}", message.id).as_bytes());
     }
 
-    pub(super) fn take(&mut self, table: &Table<'static>) -> Block {
+    pub(super) fn take(&mut self, table: &'static Table<'static>) -> Block {
         let rows = self.id.rows();
-        Block::take(table.name, self, rows)
+        Block::take(table, self, rows)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use nitrox_decode::{Decoder, Invalid};
 
-use super::sealed::{Block, Rows};
+use super::block::Block;
+use super::sealed::Rows;
 use crate::config::Slice;
 use crate::{Writer, clusters};
 
@@ -76,18 +77,14 @@ impl Slices {
     }
 
     pub(super) fn bytes(&mut self) -> usize {
-        let mut bytes = 0;
-        for buffers in &mut self.buffers {
-            buffers.decoder.visit(&mut |_, _, column| bytes += column.bytes());
-        }
-        bytes
+        self.buffers.iter_mut().map(|buffers| buffers.decoder.bytes()).sum()
     }
 
     /// Empties the buffers.
     pub(super) fn take(&mut self) -> Vec<Rows> {
         let take = |buffers: &mut Buffers| {
             let rows = buffers.rows();
-            let block = Block::take(self.writer.storage.table.name, &mut *buffers.decoder, rows);
+            let block = Block::take(&self.writer.storage.table, &mut *buffers.decoder, rows);
             Rows { block, makers: std::mem::take(&mut buffers.makers) }
         };
         self.buffers.iter_mut().map(take).collect()

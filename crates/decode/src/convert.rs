@@ -60,8 +60,7 @@ macro_rules! integers {
         impl<'a> IntoValue<'a> for $integer {
             #[inline]
             fn into_value(self, _: &Context<'a>) -> Result<Value<'a>> {
-                let whole = i128::from(self);
-                Ok(u64::try_from(whole).map_or(Value::Int(whole as i64), Value::UInt))
+                Ok(Value::whole(self.into()))
             }
         }
     )*};

@@ -13,6 +13,13 @@ pub trait Decoder: Columns {
 pub trait Columns: Send {
     /// Visits each column with its name and the type in which it is sent.
     fn visit(&mut self, visitor: &mut dyn FnMut(&'static str, &'static str, &mut dyn Column));
+
+    /// The size of their values. This visits every column, so it is not for every message.
+    fn bytes(&mut self) -> usize {
+        let mut bytes = 0;
+        self.visit(&mut |_, _, column| bytes += column.bytes());
+        bytes
+    }
 }
 
 /// What became of a valid message.

@@ -42,6 +42,12 @@ impl Invalid {
         Self::new(format!("expected {expected}, found {found}"))
     }
 
+    #[cold]
+    pub(crate) fn expected_one_of<T>(choices: &[(&str, T)], found: Value<'_>) -> Self {
+        let names: Vec<_> = choices.iter().map(|(name, _)| name).collect();
+        Self::expected(&format!("one of {names:?}"), found)
+    }
+
     /// Says which part of the message was being read, and for which column.
     #[cold]
     #[must_use]

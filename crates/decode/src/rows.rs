@@ -19,8 +19,7 @@ impl RowCount {
 
     /// Counts the row that was just appended to `columns`.
     pub fn add(&mut self, columns: &mut dyn Columns) -> Result<()> {
-        let mut bytes = 0;
-        columns.visit(&mut |_, _, column| bytes += column.bytes());
+        let bytes = columns.bytes();
         if self.is_zero() {
             self.first_bytes = bytes;
         }

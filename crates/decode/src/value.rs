@@ -29,6 +29,12 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// For a number that fits in 64 bits, with a sign or without.
+    #[inline]
+    pub fn whole(number: i128) -> Self {
+        u64::try_from(number).map_or(Self::Int(number as i64), Self::UInt)
+    }
+
     #[inline]
     pub fn is_null(self) -> bool {
         matches!(self, Self::Absent | Self::Null)
@@ -123,10 +129,8 @@ impl<'a> Value<'a> {
     pub fn translate(self, cx: &Context<'a>, table: Self) -> Result<Self> {
         let Some(text) = self.to_text(cx) else { return Ok(self) };
         let entries = table.entries()?;
-        entries.iter().find(|(name, _)| *name == text).map(|(_, value)| *value).ok_or_else(|| {
-            let names: std::vec::Vec<_> = entries.iter().map(|(name, _)| *name).collect();
-            Invalid::expected(&format!("one of {names:?}"), self)
-        })
+        let entry = entries.iter().find(|(name, _)| *name == text);
+        entry.map(|(_, value)| *value).ok_or_else(|| Invalid::expected_one_of(entries, self))
     }
 
     /// Compact, and with the keys of objects sorted.

@@ -3,8 +3,6 @@
 //! A group of letters is first claimed, by writing a ticket into their column `replay`. A run that
 //! finds a claim finishes that group under the same token, so an interrupted run duplicates nothing.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
 use nitrox_decode::Origin;
 use nitrox_planner::catalog::Catalog;
@@ -152,8 +150,7 @@ impl Run<'_> {
     }
 
     fn decode(&self, letters: &[Letter], clock: i64, refused: Refused) -> (Sealed, Vec<String>) {
-        let (mut batch, mut invalid) = (Batch::new(self.writer, clock), Vec::new());
-        batch.refused = refused;
+        let (mut batch, mut invalid) = (Batch::new(self.writer, clock).without(refused), Vec::new());
         for (id, letter) in (0..).zip(letters) {
             let headers = (letter.header_keys.iter().zip(&letter.header_values))
                 .fold(OwnedHeaders::new(), |all, (key, value)| all.insert(Header { key, value: Some(&value.0) }));
@@ -161,8 +158,8 @@ impl Run<'_> {
             let message = Message { id, payload: &letter.payload.0, origin, topic: &letter.topic };
             let extras = || Extras { key: &letter.key.0, headers: Some(headers.as_borrowed()) };
             let tenants = extras().header(fence::HEADER);
-            batch.fence = tenants.and_then(|tenants| Fence::restore(self.catalog, self.writer, tenants)).map(Arc::new);
-            if tenants.is_some() && batch.fence.is_none() || batch.add(&message, extras).is_err() {
+            let fence = tenants.and_then(|tenants| Fence::restore(self.catalog, self.writer, tenants));
+            if tenants.is_some() && fence.is_none() || batch.add_behind(fence.as_ref(), &message, extras).is_err() {
                 invalid.push(letter.id.clone());
             }
         }

@@ -1,22 +1,17 @@
-//! The Kafka clients' settings, and what a consumer's client reports.
+//! The settings of each kind of Kafka client.
 
-use std::collections::HashMap;
 use std::env;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, KafkaResult};
-use rdkafka::types::RDKafkaRespErr;
-use rdkafka::{ClientConfig, ClientContext, TopicPartitionList};
-use tracing::{debug, warn};
+use rdkafka::{ClientConfig, ClientContext};
+use tracing::debug;
 
+use super::events::Events;
 use super::memory::Memory;
-use super::offsets::Partition;
 use super::{Options, Subscription};
-use crate::runtime::lock;
 
 pub(super) type Client = BaseConsumer<Events>;
 
@@ -33,9 +28,6 @@ const SECURITY: [(&str, &str); 7] = [
     ("KAFKA_SASL_USERNAME", "sasl.username"),
     ("KAFKA_SASL_PASSWORD", "sasl.password"),
 ];
-
-/// An error that goes on is logged this often.
-const REPEAT_AFTER: Duration = Duration::from_secs(600);
 
 /// What every client has.
 pub(super) fn config(options: &Options) -> ClientConfig {
@@ -108,57 +100,3 @@ impl ClientContext for Quiet {
 }
 
 impl ConsumerContext for Quiet {}
-
-#[derive(Default)]
-pub(super) struct Events {
-    owned: Mutex<Vec<Partition>>,
-    rebalanced: AtomicBool,
-    /// When each kind of error was last logged.
-    logged: Mutex<HashMap<String, Instant>>,
-}
-
-impl Events {
-    pub(super) fn owned(&self) -> Vec<Partition> {
-        lock(&self.owned).clone()
-    }
-
-    /// Whether partitions have been given or taken since the last call. With the default
-    /// assignment strategies, every rebalance first takes all of them.
-    pub(super) fn take_rebalanced(&self) -> bool {
-        self.rebalanced.load(Ordering::Relaxed) && self.rebalanced.swap(false, Ordering::Relaxed)
-    }
-
-    pub(super) fn warn(&self, error: &KafkaError, detail: &str) {
-        let kind = error.rdkafka_error_code().map_or_else(|| error.to_string(), |code| code.to_string());
-        let mut logged = lock(&self.logged);
-        if logged.get(&kind).is_none_or(|last| last.elapsed() > REPEAT_AFTER) {
-            warn!("Kafka: {kind}: {detail}");
-            logged.insert(kind, Instant::now());
-        }
-    }
-}
-
-impl ClientContext for Events {
-    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        Quiet.log(level, facility, message);
-    }
-
-    fn error(&self, error: KafkaError, reason: &str) {
-        self.warn(&error, reason);
-    }
-}
-
-impl ConsumerContext for Events {
-    /// Notes the partitions and fetches none, since where they start is not known yet.
-    fn rebalance(&self, client: &Client, kind: RDKafkaRespErr, partitions: &mut TopicPartitionList) {
-        let (owned, done) = match kind {
-            RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS => {
-                (partitions.elements().iter().map(Partition::of).collect(), client.assign(&TopicPartitionList::new()))
-            }
-            _ => (Vec::new(), client.unassign()),
-        };
-        done.unwrap_or_else(|error| self.warn(&error, "rebalancing"));
-        *lock(&self.owned) = owned;
-        self.rebalanced.store(true, Ordering::Relaxed);
-    }
-}

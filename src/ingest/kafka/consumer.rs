@@ -11,6 +11,8 @@
 //! insert, even one from a member that does not know yet that it has been replaced. Kafka refuses
 //! that member's commits, so it cannot start another batch.
 //!
+//! In a backlog, the next batch is decoded during step 2. It takes its own step 1 only after this one's step 4.
+//!
 //! Where the token cannot be trusted, rows are stored again rather than lost, and that is counted.
 
 use std::time::Instant;
@@ -22,10 +24,11 @@ use tracing::{debug, info, warn};
 
 use super::gather::{Gathered, Gatherer};
 use super::intent::{self, Intent, Span};
-use super::member::{Interrupt, Member, POLL, Setback, Step};
+use super::member::{Member, POLL};
 use super::memory::Memory;
 use super::offsets::{self, Partition, Positions};
 use super::outputs::Outputs;
+use super::setback::{Interrupt, Setback, Step};
 use super::{Options, Subscription};
 use crate::Writer;
 use crate::clickhouse::Epoch;
@@ -60,6 +63,8 @@ struct Job {
     batch: Gathered,
     /// Whether anyone may have sent the token before.
     was_sent: bool,
+    /// Where the next batch starts, if that is to be read while this one is first sent.
+    next: Option<Positions>,
 }
 
 impl<'a> Consumer<'a> {
@@ -101,6 +106,7 @@ impl<'a> Consumer<'a> {
     fn consume(&mut self, owned: &[Partition]) -> Step<()> {
         let (member, started) = (self.member, Instant::now());
         member.stop_fetching()?;
+        self.gatherer.discard();
         if owned.is_empty() {
             member.status.set_positions(&Positions::new());
             while !member.stop.is_requested() {
@@ -110,7 +116,7 @@ impl<'a> Consumer<'a> {
             return Ok(());
         }
         let (mut positions, started) = (self.recover(owned)?, Instant::now());
-        while !member.stop.is_requested() && !member.out_of_range.get() {
+        while self.gatherer.has_read_ahead() || !member.stop.is_requested() && !member.out_of_range.get() {
             let Some(batch) = self.gatherer.next(&positions)? else {
                 member.note_idle(started);
                 continue;
@@ -119,8 +125,9 @@ impl<'a> Consumer<'a> {
             let ticket = Ticket::new(self.writer, batch.clock, member.persist(|| self.epoch())?);
             let spans: Vec<_> = batch.parts.iter().map(|part| part.span.clone()).collect();
             let intent = Intent { ticket, digest: batch.sealed.digest, spans: spans.clone() };
-            self.finish(Job { intent, own: spans.clone(), batch, was_sent: false })?;
             positions.extend(intent::ends(&spans));
+            let next = batch.is_full.then(|| positions.clone());
+            self.finish(Job { intent, own: spans, batch, was_sent: false, next })?;
             member.status.set_positions(&positions);
             self.has_batch = false;
         }
@@ -139,7 +146,7 @@ impl<'a> Consumer<'a> {
             let batch = self.gather_again(&intent, &own, Refused::default())?;
             REPLAYS.add(&[("storage", storage)], 1);
             info!(storage, offsets = %intent::describe(&intent.spans), "replaying an unfinished batch");
-            self.finish(Job { intent, own, batch, was_sent: true })?;
+            self.finish(Job { intent, own, batch, was_sent: true, next: None })?;
             positions.extend(ends);
         }
         if positions.len() < owned.len() || member.out_of_range.get() {
@@ -208,7 +215,11 @@ impl<'a> Consumer<'a> {
     }
 
     /// One try at steps 1 and 2.
-    fn insert(&self, job: &mut Job, has_disk_error: &mut bool) -> Result<Outcome, Setback> {
+    fn insert(&mut self, job: &mut Job, has_disk_error: &mut bool) -> Result<Outcome, Setback> {
+        if !self.member.is_fetching() {
+            // Other consumers can use the memory while this one is held up.
+            self.gatherer.discard();
+        }
         if job.was_sent {
             self.renew(job, has_disk_error)?;
         }
@@ -217,7 +228,9 @@ impl<'a> Consumer<'a> {
             self.commit(&job.own, &intent::starts(&job.own), &job.intent.metadata())?;
             let is_retry = std::mem::replace(&mut job.was_sent, true);
             let store = job.batch.sealed.store(self.clusters, &job.intent.ticket.token);
-            let outcome = self.member.wait("clickhouse", store)??;
+            let next = job.next.take();
+            let read_ahead = || next.as_ref().map_or(Ok(false), |starts| self.gatherer.read_ahead(starts));
+            let outcome = self.member.wait_working("clickhouse", store, read_ahead)??;
             // ClickHouse may have failed between the last look and the retry.
             if !is_retry || !self.renew(job, has_disk_error)? {
                 return Ok(outcome);

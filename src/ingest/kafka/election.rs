@@ -7,7 +7,8 @@ use rdkafka::consumer::Consumer;
 use rdkafka::error::KafkaResult;
 
 use super::Options;
-use super::client::{self, Client, Events};
+use super::client::{self, Client};
+use super::events::Events;
 
 pub(crate) struct Election(Client);
 

@@ -5,17 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use bytes::Buf;
-use nitrox_language::time;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
-use rdkafka::message::Headers;
-use rdkafka::{Message, Offset, TopicPartitionList};
-use serde::Deserialize;
+use rdkafka::{Offset, TopicPartitionList};
 
 use super::client::{self, Quiet, TIMEOUT};
 use super::offsets::{self, Partition};
 use super::tail::Tail;
-use super::{Options, Subscription};
+use super::{Options, Subscription, commit_log};
 
 /// How many of the commit log's entries are read at the start, to find each partition's latest.
 const LOOK_BACK: i64 = 1000;
@@ -45,13 +42,6 @@ pub(crate) struct Follower {
     /// By partition: an offset, and the time of what was stored before it.
     times: BTreeMap<String, (i64, i64)>,
     tails: BTreeMap<Partition, Tail>,
-}
-
-#[derive(Deserialize)]
-struct LogEntry {
-    offset: i64,
-    orig_message_ts: f64,
-    received_p99: Option<f64>,
 }
 
 impl Follower {
@@ -140,26 +130,11 @@ impl Follower {
             log.assign(&tails)?;
             self.log_partitions = partitions.len();
         }
-        let suffix = format!(":{}", self.followed.group);
         while let Some(polled) = log.poll(Duration::from_millis(1)) {
-            self.times.extend(polled.ok().and_then(|message| read_entry(&message, &suffix)));
+            self.times.extend(polled.ok().and_then(|message| commit_log::read(&message, &self.followed.group)));
         }
         Ok(())
     }
-}
-
-/// A partition with its offset and time, if the entry's key ends with `suffix`. Older versions of Snuba
-/// wrote a bare offset, with the time in a header.
-fn read_entry(message: &impl Message, suffix: &str) -> Option<(String, (i64, i64))> {
-    let partition = str::from_utf8(message.key()?).ok()?.strip_suffix(suffix)?.to_owned();
-    if let Ok(entry) = serde_json::from_slice::<LogEntry>(message.payload()?) {
-        // No message was received after it reached Kafka, whatever it says.
-        let time = entry.received_p99.map_or(entry.orig_message_ts, |received| received.min(entry.orig_message_ts));
-        return Some((partition, (entry.offset, time as i64)));
-    }
-    let header = message.headers()?.iter().find(|header| header.key == "orig_message_ts")?;
-    let time = time::parse_seconds(str::from_utf8(header.value?).ok()?)?;
-    Some((partition, (serde_json::from_slice(message.payload()?).ok()?, time)))
 }
 
 /// Kafka's `ConsumerProtocolAssignment`: a version, then topics, each with the numbers of its partitions.
@@ -177,30 +152,7 @@ fn read_assignment(mut bytes: &[u8]) -> Option<Vec<Partition>> {
 
 #[cfg(test)]
 mod tests {
-    use rdkafka::Timestamp;
-    use rdkafka::message::{Header, OwnedHeaders, OwnedMessage};
-
     use super::*;
-
-    #[test]
-    fn the_followed_groups_entries_are_read_in_either_form() {
-        let read = |key: &str, value: &str| {
-            let header = Header { key: "orig_message_ts", value: Some("1970-01-01T00:00:30.000000Z") };
-            let (key, value, headers) =
-                (Some(key.into()), Some(value.into()), Some(OwnedHeaders::new().insert(header)));
-            read_entry(&OwnedMessage::new(value, key, String::new(), Timestamp::NotAvailable, 0, 0, headers), ":g")
-        };
-        for (value, time) in [
-            (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": 10.5}"#, 10),
-            (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": null}"#, 20),
-            (r#"{"offset": 5, "orig_message_ts": 20.5, "received_p99": 900.5}"#, 20),
-            ("5", 30),
-        ] {
-            assert_eq!(read("t:0:g", value), Some(("t:0".to_owned(), (5, time))));
-            assert_eq!(read("t:0:other", value), None);
-        }
-        assert_eq!(read("t:0:g", "{"), None);
-    }
 
     #[test]
     fn an_assignment_is_read_whole_or_not_at_all() {

@@ -1,12 +1,13 @@
 //! A member of a consumer group, which stays in the group whatever it is waiting for.
 //!
-//! Every wait polls, and so may end in an [`Interrupt`]. To poll without being handed messages,
+//! Every long wait polls, and so may end in an [`Interrupt`]. To poll without being handed messages,
 //! it fetches from no partition. That also frees what was fetched ahead.
 
 use std::cell::{Cell, RefCell};
-use std::fmt::Display;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
@@ -19,8 +20,8 @@ use tracing::{info, warn};
 use super::client::{self, Client};
 use super::memory::Memory;
 use super::offsets::{self, Positions};
+use super::setback::{Interrupt, Setback, Step};
 use super::{Options, Status, Subscription};
-use crate::clickhouse;
 use crate::metrics::Counter;
 use crate::runtime::Stop;
 
@@ -37,56 +38,6 @@ const SLOW: Duration = Duration::from_secs(15);
 const GRACE: Duration = Duration::from_secs(20);
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
-
-/// Why a consumer drops what it is doing. What is committed always says how to go on.
-pub(super) enum Interrupt {
-    /// The partitions or their offsets have changed.
-    StartOver,
-    Stopped,
-    Fatal(anyhow::Error),
-}
-
-pub(super) type Step<T> = Result<T, Interrupt>;
-
-/// Why one try at something did not succeed.
-pub(super) enum Setback {
-    Interrupt(Interrupt),
-    Failure {
-        server: &'static str,
-        code: i32,
-        reason: String,
-    },
-    /// The group is rebalancing, which is nothing to report.
-    Rebalancing,
-}
-
-impl From<Interrupt> for Setback {
-    fn from(interrupt: Interrupt) -> Self {
-        Self::Interrupt(interrupt)
-    }
-}
-
-impl From<clickhouse::Error> for Setback {
-    fn from(error: clickhouse::Error) -> Self {
-        Self::Failure { server: "clickhouse", code: error.code, reason: error.to_string() }
-    }
-}
-
-impl From<KafkaError> for Setback {
-    fn from(error: KafkaError) -> Self {
-        use RDKafkaErrorCode::{AssignmentLost, IllegalGeneration, RebalanceInProgress, UnknownMemberId};
-        match error.rdkafka_error_code() {
-            Some(AssignmentLost | IllegalGeneration | RebalanceInProgress | UnknownMemberId) => Self::Rebalancing,
-            _ => Self::kafka(error),
-        }
-    }
-}
-
-impl Setback {
-    pub(super) fn kafka(reason: impl Display) -> Self {
-        Self::Failure { server: "kafka", code: 0, reason: reason.to_string() }
-    }
-}
 
 pub(super) struct Member {
     pub(super) client: Client,
@@ -128,13 +79,11 @@ impl Member {
     }
 
     pub(super) fn poll(&self, timeout: Duration) -> Step<Option<BorrowedMessage<'_>>> {
+        self.heed_group()?;
         let polled = self.client.poll(timeout);
         self.status.note_poll();
         self.unpolled_since.set(None);
-        if self.client.context().take_rebalanced() {
-            self.is_fetching.set(false);
-            return Err(Interrupt::StartOver);
-        }
+        self.heed_group()?;
         match polled {
             Some(Ok(message)) => return Ok(Some(message)),
             Some(Err(error)) => self.note(&error)?,
@@ -144,6 +93,16 @@ impl Member {
             return Err(Interrupt::Stopped);
         }
         Ok(None)
+    }
+
+    /// Fails if the partitions have changed, or were asked back during [`Self::wait_working`].
+    pub(super) fn heed_group(&self) -> Step<()> {
+        self.client.context().give_back(&self.client);
+        if self.client.context().take_rebalanced() {
+            self.is_fetching.set(false);
+            return Err(Interrupt::StartOver);
+        }
+        Ok(())
     }
 
     /// The client recovers from any other error by itself.
@@ -199,6 +158,25 @@ impl Member {
         }
     }
 
+    /// Like [`Self::wait`], but first calls `work` until it returns false. That may poll, briefly, without
+    /// losing the partitions any sooner than a wait would.
+    pub(super) fn wait_working<T>(
+        &self,
+        server: &'static str,
+        answer: impl Future<Output = T>,
+        mut work: impl FnMut() -> Step<bool>,
+    ) -> Step<T> {
+        let (mut answer, started, group) = (pin!(answer), Instant::now(), self.client.context());
+        loop {
+            if let Poll::Ready(answer) = self.runtime.block_on(poll_fn(|cx| Poll::Ready(answer.as_mut().poll(cx)))) {
+                return Ok(answer);
+            }
+            if started.elapsed() > UNPOLLED || group.is_asked_back() || !group.keeping(&mut work)? {
+                return self.wait(server, answer);
+            }
+        }
+    }
+
     /// Tries until it succeeds, waiting longer each time.
     pub(super) fn persist<T>(&self, mut attempt: impl FnMut() -> Result<T, Setback>) -> Step<T> {
         let mut delay = FIRST_RETRY;
@@ -245,6 +223,13 @@ impl Member {
             self.status.set_problem(None);
             info!(storage = self.status.storage, "resumed");
         }
+    }
+}
+
+impl Drop for Member {
+    /// The client would wait for this forever before it left the group.
+    fn drop(&mut self) {
+        self.client.context().give_back(&self.client);
     }
 }
 

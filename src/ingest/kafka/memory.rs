@@ -35,7 +35,7 @@ impl Memory {
 
     pub(super) fn claim(self) -> Claim {
         // Buffers grow by doubling, and are copied into a block, so a batch takes up to thrice its size.
-        Claim { bytes: 0, pool: self.bytes / 10 }
+        Claim { bytes: 0, pool: self.bytes / 10, is_shared: self.is_shared() }
     }
 }
 
@@ -43,6 +43,7 @@ impl Memory {
 pub(super) struct Claim {
     bytes: usize,
     pool: usize,
+    is_shared: bool,
 }
 
 impl Claim {
@@ -51,7 +52,9 @@ impl Claim {
         let added = bytes.saturating_sub(self.bytes);
         self.bytes += added;
         let in_hand = IN_HAND.fetch_add(added, Ordering::Relaxed) + added;
-        bytes < MIN_BATCH_BYTES || bytes < MAX_BATCH_BYTES && in_hand < self.pool
+        // A lone consumer fills the buffers of its last batch again, so the next takes no memory beside that one's.
+        let used = if self.is_shared { in_hand } else { bytes };
+        bytes < MIN_BATCH_BYTES || bytes < MAX_BATCH_BYTES && used < self.pool
     }
 }
 

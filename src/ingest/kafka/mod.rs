@@ -1,8 +1,10 @@
 //! Feeds batches from Kafka, so that each message is stored once. [`consumer`] has the protocol.
 
 mod client;
+mod commit_log;
 mod consumer;
 mod election;
+mod events;
 mod follower;
 mod gather;
 mod intent;
@@ -12,7 +14,9 @@ mod offsets;
 mod options;
 mod outputs;
 mod publisher;
+mod setback;
 mod status;
+mod subscription;
 mod survey;
 mod tail;
 pub(crate) mod topics;
@@ -29,10 +33,11 @@ pub(crate) use self::election::{Election, Standing};
 pub(crate) use self::follower::{Follower, Sighting};
 use self::member::Member;
 use self::memory::Memory;
-pub(crate) use self::options::{Options, Subscription};
+pub(crate) use self::options::Options;
 pub(crate) use self::publisher::Publisher;
 use self::status::Status;
 pub(crate) use self::status::problems;
+pub(crate) use self::subscription::Subscription;
 use crate::clusters::Clusters;
 use crate::runtime::{self, Stop};
 

@@ -4,14 +4,15 @@
 use rdkafka::Message as _;
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::message::{Header, OwnedHeaders, OwnedMessage};
-use rdkafka::producer::{DeliveryFuture, FutureProducer, FutureRecord};
-use serde_json::json;
+use rdkafka::producer::{FutureProducer, FutureRecord};
 use tracing::warn;
 
 use super::client::{self, Quiet};
 use super::gather::Part;
-use super::member::{Member, Setback, Step};
-use super::{Options, Subscription};
+use super::member::Member;
+use super::publisher::send;
+use super::setback::{Setback, Step};
+use super::{Options, Subscription, commit_log};
 use crate::ingest::Stored;
 use crate::metrics::Counter;
 
@@ -20,13 +21,11 @@ static TOO_LARGE: Counter = Counter::new(
     "Dead letters that are in ClickHouse alone, being too large for their topic.",
 );
 
-type Producer = FutureProducer<Quiet>;
-
 pub(super) struct Outputs<'a> {
     member: &'a Member,
     subscription: &'a Subscription,
     /// There is none for a storage that names no topic to produce to.
-    producer: Option<Producer>,
+    producer: Option<FutureProducer<Quiet>>,
 }
 
 impl<'a> Outputs<'a> {
@@ -43,7 +42,7 @@ impl<'a> Outputs<'a> {
             self.deliver(topic, letters, |letter| send(producer, dead_letter(topic, letter)))?;
         }
         if let Some(topic) = &self.subscription.commit_log {
-            let entries = parts.iter_mut().map(|part| commit_log_entry(part, &self.subscription.group)).collect();
+            let entries = parts.iter_mut().map(|part| commit_log::write(part, &self.subscription.group)).collect();
             self.deliver(topic, entries, |(key, value)| {
                 send(producer, FutureRecord::to(topic).key(key.as_bytes()).payload(value.as_bytes()))
             })?;
@@ -52,15 +51,18 @@ impl<'a> Outputs<'a> {
     }
 
     /// Returns once the broker has every item. Only those that failed are sent again.
-    fn deliver<T>(&self, topic: &str, mut items: Vec<T>, send: impl Fn(&T) -> KafkaResult<DeliveryFuture>) -> Step<()> {
+    fn deliver<T, F: Future<Output = KafkaResult<()>>>(
+        &self,
+        topic: &str,
+        mut items: Vec<T>,
+        send: impl Fn(&T) -> F,
+    ) -> Step<()> {
         self.member.persist(|| {
             let deliveries: Vec<_> = items.iter().map(&send).collect();
             let mut failure = None;
             for (item, delivery) in std::mem::take(&mut items).into_iter().zip(deliveries) {
-                let delivered =
-                    async { delivery?.await.map_err(|_| KafkaError::Canceled)?.map_err(|(error, _)| error) };
-                match self.member.wait("kafka", delivered)? {
-                    Ok(_) => {}
+                match self.member.wait("kafka", delivery)? {
+                    Ok(()) => {}
                     Err(KafkaError::MessageProduction(RDKafkaErrorCode::MessageSizeTooLarge)) => {
                         TOO_LARGE.add(&[("storage", self.member.status.storage)], 1);
                         warn!(
@@ -79,24 +81,9 @@ impl<'a> Outputs<'a> {
     }
 }
 
-fn send(producer: &Producer, record: FutureRecord<'_, [u8], [u8]>) -> KafkaResult<DeliveryFuture> {
-    producer.send_result(record).map_err(|(error, _)| error)
-}
-
 fn dead_letter<'m>(topic: &'m str, letter: &'m OwnedMessage) -> FutureRecord<'m, [u8], [u8]> {
     let headers = (letter.headers().cloned().unwrap_or_else(OwnedHeaders::new))
         .insert(Header { key: "original_partition", value: Some(&letter.partition().to_string()) })
         .insert(Header { key: "original_offset", value: Some(&letter.offset().to_string()) });
     FutureRecord { key: letter.key(), payload: letter.payload(), ..FutureRecord::to(topic).headers(headers) }
-}
-
-/// Its key and its value.
-fn commit_log_entry(part: &mut Part, group: &str) -> (String, String) {
-    part.received.sort_unstable_by(f64::total_cmp);
-    let value = json!({
-        "offset": part.span.2,
-        "orig_message_ts": part.last_millis as f64 / 1000.0,
-        "received_p99": part.received.get(part.received.len() * 99 / 100),
-    });
-    (format!("{}:{group}", part.span.0), value.to_string())
 }

@@ -20,8 +20,15 @@ impl Publisher {
 
     /// Queues the message at once. The future ends when the broker has it. The caller bounds the queue.
     pub(crate) fn send(&self, key: &str, value: &str) -> impl Future<Output = KafkaResult<()>> + use<> {
-        let queued = self.producer.send_result(FutureRecord::to(self.topic).key(key).payload(value));
-        let delivery = queued.map_err(|(error, _)| error);
-        async { delivery?.await.map_err(|_| KafkaError::Canceled)?.map(drop).map_err(|(error, _)| error) }
+        send(&self.producer, FutureRecord::to(self.topic).key(key.as_bytes()).payload(value.as_bytes()))
     }
+}
+
+/// Like [`Publisher::send`], for any record.
+pub(super) fn send(
+    producer: &FutureProducer<Quiet>,
+    record: FutureRecord<'_, [u8], [u8]>,
+) -> impl Future<Output = KafkaResult<()>> + use<> {
+    let delivery = producer.send_result(record).map_err(|(error, _)| error);
+    async { delivery?.await.map_err(|_| KafkaError::Canceled)?.map(drop).map_err(|(error, _)| error) }
 }

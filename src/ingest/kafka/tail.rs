@@ -62,6 +62,5 @@ fn gives_rows(writer: &'static Writer, polled: &BorrowedMessage<'_>) -> bool {
     let time = polled.timestamp().to_millis().map_or(now, |millis| millis.div_euclid(1000));
     let origin = Origin { partition: polled.partition(), offset: polled.offset(), time };
     let message = Message { id: 0, payload: polled.payload().unwrap_or_default(), origin, topic: polled.topic() };
-    let extras = || Extras { key: polled.key().unwrap_or_default(), headers: polled.headers() };
-    matches!(Batch::new(writer, now).add(&message, extras), Ok(Fate::Rows(1..)))
+    matches!(Batch::new(writer, now).add(&message, || Extras::of(polled)), Ok(Fate::Rows(1..)))
 }

@@ -5,7 +5,7 @@ mod promise;
 mod recovery;
 mod stream;
 
-use nitrox_testkit::{Relay, eventually};
+use nitrox_testkit::{Fault, Relay, eventually, is_insert};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::BaseRecord;
 use serde_json::json;
@@ -36,6 +36,23 @@ fn stopping_stores_and_commits_the_open_batch() {
 
     assert!(consumer.stop().status.success());
     assert_eq!((stream.committed(), stream.stored()), (Some(3), json!([0, 1, 2])));
+}
+
+#[test]
+fn a_backlog_is_decoded_during_an_insert_and_committed_only_after_it() {
+    let (stream, relay) = (Stream::new(), Relay::new(0, DATABASE.server.port()));
+    stream.produce(0..5);
+    relay.arm(is_insert, Fault::HoldRequest);
+    let flags = ["--max-batch-size", "2", "--log-level", "debug"];
+    let consumer = relay.between(stream.consumer()).args(AN_HOUR).args(flags).start();
+    eventually("a second batch is open", || {
+        relay.has_sprung() && consumer.log().matches("opened a batch").count() == 2
+    });
+    assert_eq!((stream.committed(), stream.stored()), (Some(0), json!([])));
+
+    relay.release();
+    stream.wait_for_commit(4);
+    assert_eq!(stream.stored(), json!([0, 1, 2, 3]));
 }
 
 #[test]

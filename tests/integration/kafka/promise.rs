@@ -49,6 +49,21 @@ fn an_upgrade_in_mid_batch_repeats_it_and_says_so() {
 }
 
 #[test]
+fn members_that_come_and_go_during_a_backlog_store_each_message_once() {
+    let Some(stream) = Stream::on_real_broker() else { return };
+    stream.produce(0..600);
+    let start = || stream.consumer().args(AT_ONCE).args(["--max-batch-size", "5"]).start();
+    let mut first = start();
+    eventually("a batch is stored", || stream.committed() > Some(0));
+    let mut second = start();
+    second.logged("consuming");
+    eventually("half are stored", || stream.committed() >= Some(300));
+    assert!(first.stop().status.success());
+    stream.wait_for_commit(600);
+    assert_eq!(stream.stored(), json!((0..600).collect::<Vec<_>>()));
+}
+
+#[test]
 fn a_lost_reply_stores_nothing_twice() {
     let (stream, relay) = (Stream::new(), Relay::new(0, DATABASE.server.port()));
     stream.produce(0..3);

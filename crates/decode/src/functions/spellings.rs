@@ -12,7 +12,7 @@ pub fn strptime<'a>(text: Option<&'a str>, format: &str) -> Result<Value<'a>> {
     let misfit = || Invalid::expected(&format!("a time like `{format}`"), Value::Text(text));
     let time = read(text.trim(), format).ok_or_else(misfit)?;
     Ok(match (time.subsec_nanosecond(), time.as_second()) {
-        (0, seconds) => u64::try_from(seconds).map_or(Value::Int(seconds), Value::UInt),
+        (0, seconds) => Value::whole(seconds.into()),
         _ => Value::Float(time.as_microsecond() as f64 / 1e6),
     })
 }

@@ -93,10 +93,7 @@ impl Scalar for Enum<'_> {
             Value::Int(whole) => whole == i64::from(number),
             _ => false,
         });
-        let (_, number) = member.ok_or_else(|| {
-            let names: Vec<_> = self.1.iter().map(|(name, _)| *name).collect();
-            Invalid::expected(&format!("one of {names:?}"), value)
-        })?;
+        let (_, number) = member.ok_or_else(|| Invalid::expected_one_of(self.1, value))?;
         out.extend_from_slice(&number.to_le_bytes()[..self.width()]);
         Ok(())
     }
