@@ -5,8 +5,8 @@
 
 use std::net::IpAddr;
 
-use warp::http::Uri;
-use warp::http::uri::Authority;
+use hyper::Uri;
+use hyper::http::uri::Authority;
 
 use super::Policy;
 

@@ -1,15 +1,15 @@
 //! Reads a request's body, within limits of size, time and memory.
 
-use std::pin::pin;
 use std::time::Duration;
 
-use bytes::{Buf, BufMut, Bytes};
-use futures_util::{Stream, StreamExt};
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::StatusCode;
+use hyper::body::{Body, Incoming};
+use hyper::header::{CONTENT_LENGTH, HeaderMap};
 use nitrox_language::MAX_PARTS;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
-use warp::http::StatusCode;
-use warp::http::header::{CONTENT_LENGTH, HeaderMap};
 
 use super::ApiError;
 use crate::{config, runtime};
@@ -29,20 +29,12 @@ pub(super) fn stated_length(headers: &HeaderMap) -> Option<usize> {
 }
 
 /// For a caller that has a budget of its own for the bodies in hand.
-pub(super) async fn read(
-    body: impl Stream<Item = Result<impl Buf, warp::Error>>,
-    headers: &HeaderMap,
-    limit: usize,
-) -> Result<Bytes, ApiError> {
+pub(super) async fn read(body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, ApiError> {
     gather(body, headers, limit, |_| Ok(())).await.map(Bytes::from)
 }
 
 /// For a body that will be parsed whole. It holds its room until it is dropped.
-pub(super) async fn read_json(
-    body: impl Stream<Item = Result<impl Buf, warp::Error>>,
-    headers: &HeaderMap,
-    limit: usize,
-) -> Result<Bytes, ApiError> {
+pub(super) async fn read_json(body: Incoming, headers: &HeaderMap, limit: usize) -> Result<Bytes, ApiError> {
     let mut room = Room::default();
     // Room is taken as bytes arrive, so that a stated length costs its sender as much as it holds.
     let bytes = gather(body, headers, limit, |length| room.grow(length)).await?;
@@ -93,7 +85,7 @@ impl AsRef<[u8]> for Held {
 
 /// `grow` is asked before the body reaches each new length.
 async fn gather(
-    body: impl Stream<Item = Result<impl Buf, warp::Error>>,
+    mut body: Incoming,
     headers: &HeaderMap,
     limit: usize,
     mut grow: impl FnMut(usize) -> Result<(), ApiError>,
@@ -109,20 +101,22 @@ async fn gather(
     if stated > Some(limit) {
         return Err(too_large());
     }
-    let (mut body, mut bytes) = (pin!(body), Vec::with_capacity(stated.unwrap_or(0).min(FREE_BYTES)));
+    let mut bytes = Vec::with_capacity(stated.unwrap_or(0).min(FREE_BYTES));
     let mut deadline = Instant::now() + stall;
-    while let Some(chunk) = timeout_at(deadline, body.next()).await.map_err(stalled)? {
-        let chunk =
-            chunk.map_err(|error| refuse(StatusCode::BAD_REQUEST, format!("the body was cut short: {error}")))?;
-        if bytes.len() + chunk.remaining() > limit {
+    while !body.is_end_stream()
+        && let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(stalled)?
+    {
+        let cut_short = |error| refuse(StatusCode::BAD_REQUEST, format!("the body was cut short: {error}"));
+        let chunk = frame.map_err(cut_short)?.into_data().unwrap_or_default();
+        if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }
-        grow(bytes.len() + chunk.remaining())?;
+        grow(bytes.len() + chunk.len())?;
         // Each byte earns time, so a trickle runs out of it as silence does.
-        let earned = Duration::from_secs_f64(chunk.remaining() as f64 / SLOWEST);
+        let earned = Duration::from_secs_f64(chunk.len() as f64 / SLOWEST);
         deadline = (deadline + earned).min(Instant::now() + stall);
-        runtime::reserve(&mut bytes, chunk.remaining(), stated.unwrap_or(limit));
-        bytes.put(chunk);
+        runtime::reserve(&mut bytes, chunk.len(), stated.unwrap_or(limit));
+        bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
 }

@@ -1,13 +1,12 @@
 //! What tells a browser that a page of an allowed origin may send a request, and read its answer.
 
-use warp::Reply;
-use warp::http::StatusCode;
-use warp::http::header::{self, HeaderMap, HeaderValue};
-use warp::reply::Response;
+use super::Response;
+use hyper::StatusCode;
+use hyper::header::{self, HeaderMap, HeaderValue};
 
 /// The answer to the `OPTIONS` request by which a browser asks first.
 pub(super) fn preflight(request: &HeaderMap) -> Response {
-    let mut response = StatusCode::NO_CONTENT.into_response();
+    let mut response = super::reply::bare(StatusCode::NO_CONTENT, "");
     let headers = response.headers_mut();
     headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
     headers.insert(header::ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600"));

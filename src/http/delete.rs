@@ -1,12 +1,12 @@
 //! `DELETE /<storage>`
 
+use super::Response;
 use bytes::Bytes;
+use hyper::StatusCode;
 use nitrox_decode::{Context, Origin, Value, json};
 use nitrox_language::Arena;
 use serde_json::{Map, json};
 use tokio::sync::Semaphore;
-use warp::http::StatusCode;
-use warp::reply::Response;
 
 use super::{Api, ApiError};
 use crate::access::Caller;

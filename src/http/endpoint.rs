@@ -1,6 +1,6 @@
 //! Every route, and the scope that it needs. A request reaches a handler only as one of these.
 
-use warp::http::{Method, StatusCode};
+use hyper::{Method, StatusCode};
 
 use super::ApiError;
 use super::playground::{self, Asset};

@@ -1,11 +1,11 @@
 //! A refused or failed request: `{"error": {"type", "message", ...}}`.
 
+use super::Response;
+use hyper::header::{ALLOW, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
+use hyper::{Method, StatusCode};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tracing::info;
-use warp::http::header::{ALLOW, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
-use warp::http::{Method, StatusCode};
-use warp::reply::Response;
 
 use crate::clickhouse;
 

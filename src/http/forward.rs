@@ -1,15 +1,15 @@
 //! Passes on to a Snuba what this build cannot answer: the RPC API, and whatever names a dataset, an entity or a
 //! storage that it lacks.
 
+use super::Response;
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use hyper::header::{HeaderMap, HeaderName};
+use hyper::{Method, StatusCode};
 use nitrox_language::{Arena, Query, Source, snql};
 use nitrox_planner::catalog::{Catalog, Entity};
 use serde_json::Value;
 use tokio::sync::Semaphore;
-use warp::http::header::{HeaderMap, HeaderName};
-use warp::http::{Method, StatusCode};
-use warp::reply::Response;
 
 use super::ApiError;
 use super::endpoint::{self, Endpoint};
@@ -84,8 +84,8 @@ impl Snuba {
         FORWARDED.add(&[("outcome", if answer.is_ok() { "answered" } else { "failed" })], 1);
         let failed = |error: anyhow::Error| ApiError::new(StatusCode::BAD_GATEWAY, "forward", error.to_string());
         let (head, body) = answer.map_err(failed)?.into_parts();
-        let mut response = Response::new(body.into());
-        (*response.status_mut(), *response.headers_mut()) = (head.status, only(&RETURNED, &head.headers));
+        let mut response = super::reply::bare(head.status, body);
+        *response.headers_mut() = only(&RETURNED, &head.headers);
         Ok(response)
     }
 }

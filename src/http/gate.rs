@@ -1,6 +1,6 @@
 //! Finds out who sent a request, and refuses it unless they have the scope.
 
-use warp::http::{HeaderMap, Method, StatusCode, header};
+use hyper::{HeaderMap, Method, StatusCode, header};
 
 use super::ApiError;
 use crate::access::{self, Caller, Scope};

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use bytes::Buf;
-use futures_util::Stream;
+use super::Response;
+use hyper::StatusCode;
+use hyper::body::Incoming;
+use hyper::header::{CONTENT_ENCODING, HeaderMap};
 use nitrox_decode::Field;
 use nitrox_decode::Invalid;
 use tokio::sync::Semaphore;
-use warp::http::StatusCode;
-use warp::http::header::{CONTENT_ENCODING, HeaderMap};
-use warp::reply::Response;
 
 use super::{Api, ApiError, body};
 use crate::access::Caller;
@@ -69,7 +68,7 @@ pub(super) async fn post(
     storage: &str,
     parameters: &str,
     headers: &HeaderMap,
-    stream: impl Stream<Item = Result<impl Buf, warp::Error>>,
+    stream: Incoming,
 ) -> Result<Response, ApiError> {
     let (intake, writer, fence) = admit(api, caller, storage)?;
     let on_invalid = match parameters {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::Response;
+use hyper::StatusCode;
+use hyper::header::HeaderValue;
 use serde_json::json;
-use warp::http::StatusCode;
-use warp::http::header::{CONTENT_TYPE, HeaderValue};
-use warp::reply::Response;
 
 use super::ApiError;
 use crate::clusters::Clusters;
@@ -26,9 +26,7 @@ pub(super) async fn dead_letters(clusters: &Clusters) -> Result<Response, ApiErr
 }
 
 pub(super) fn metrics() -> Response {
-    let mut response = Response::new(metrics::render().into());
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4"));
-    response
+    super::reply::typed(StatusCode::OK, HeaderValue::from_static("text/plain; version=0.0.4"), metrics::render())
 }
 
 /// The reasons name hosts and quote errors, so they are given only if it `tells_why`.

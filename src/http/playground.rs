@@ -3,9 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 
-use warp::http::StatusCode;
-use warp::http::header::{self, HeaderMap, HeaderValue};
-use warp::reply::Response;
+use super::Response;
+use hyper::StatusCode;
+use hyper::header::{self, HeaderMap, HeaderValue};
 
 /// Nothing is loaded from elsewhere or sent there, no other page frames this one, and no text becomes markup.
 /// Browsers write `style` attributes as they edit text.
@@ -60,8 +60,8 @@ impl Asset {
             HeaderValue::try_from(format!("\"{:016x}\"", hasher.finish())).expect("digits are fit for a header")
         });
         let is_held = request.get(header::IF_NONE_MATCH) == Some(tag);
-        let mut response = Response::new(if is_held { "" } else { self.text }.into());
-        *response.status_mut() = if is_held { StatusCode::NOT_MODIFIED } else { StatusCode::OK };
+        let (status, text) = if is_held { (StatusCode::NOT_MODIFIED, "") } else { (StatusCode::OK, self.text) };
+        let mut response = super::reply::bare(status, text);
         let fixed = [
             (header::CONTENT_TYPE, self.content_type()),
             (header::CONTENT_SECURITY_POLICY, POLICY),

@@ -1,16 +1,14 @@
 //! `GET /subscriptions/<id>/results`, as server-sent events. They are read from ClickHouse, so the
 //! scheduler may be in any process.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Response;
 use futures_util::stream;
+use hyper::StatusCode;
+use hyper::header::{HeaderMap, HeaderName};
 use tokio::sync::{Semaphore, mpsc};
-use warp::Reply;
-use warp::http::{HeaderMap, HeaderName, StatusCode};
-use warp::reply::Response;
-use warp::sse::{self, Event};
 
 use super::{Api, ApiError};
 use crate::access::Caller;
@@ -21,6 +19,8 @@ use crate::subscriptions::{Definition, POLL};
 
 /// Each asks ClickHouse every second.
 const MOST_LISTENERS: usize = 100;
+/// After this long without a result a comment is sent, so that no proxy takes the stream for dead.
+const QUIET: Duration = Duration::from_secs(15);
 static LISTENERS: Semaphore = Semaphore::const_new(MOST_LISTENERS);
 
 /// Starts with the last result, or with those after `Last-Event-ID`. It ends when the subscription is
@@ -35,7 +35,7 @@ pub(super) async fn stream(api: &Api, caller: &Caller, id: String, headers: &Hea
     let definition = record.definition(api.datasets)?;
     let after = super::text(headers, &HeaderName::from_static("last-event-id")).and_then(|id| id.parse().ok());
 
-    let ((sender, mut events), clickhouse, stop) = (mpsc::channel(1), api.clusters.home().clone(), api.stop.clone());
+    let ((sender, events), clickhouse, stop) = (mpsc::channel(1), api.clusters.home().clone(), api.stop.clone());
     let valid_for =
         caller.expires().map_or(Duration::MAX, |time| Duration::from_secs((time - runtime::now()).max(0) as u64));
     tokio::spawn(async move {
@@ -47,8 +47,10 @@ pub(super) async fn stream(api: &Api, caller: &Caller, id: String, headers: &Hea
             () = tokio::time::sleep(valid_for) => {}
         }
     });
-    let events = stream::poll_fn(move |context| events.poll_recv(context));
-    Ok(sse::reply(sse::keep_alive().stream(events)).into_response())
+    Ok(super::reply::events(stream::unfold(events, async |mut events| {
+        let event = tokio::time::timeout(QUIET, events.recv()).await.unwrap_or_else(|_| Some(":\n\n".to_owned()));
+        Some((event?, events))
+    })))
 }
 
 async fn send(
@@ -56,7 +58,7 @@ async fn send(
     id: &str,
     definition: &Definition,
     mut after: Option<i64>,
-    sender: &mpsc::Sender<Result<Event, Infallible>>,
+    sender: &mpsc::Sender<String>,
 ) -> Result<(), Error> {
     let store = Store(&clickhouse);
     loop {
@@ -64,9 +66,10 @@ async fn send(
         let older = if after.is_none() { answers.len().saturating_sub(1) } else { 0 };
         after = answers.last().map(|last| last.time).or(after).or(Some(0));
         for answer in &answers[older..] {
-            let message = definition.message(id, answer.time, &answer.result);
+            // JSON has line breaks only between its tokens.
+            let message = definition.message(id, answer.time, &answer.result).replace(['\r', '\n'], " ");
             // Only a listener that has gone makes this fail, and then the task is ended.
-            let _ = sender.send(Ok(Event::default().id(answer.time.to_string()).data(message))).await;
+            let _ = sender.send(format!("data:{message}\nid:{}\n\n", answer.time)).await;
         }
         if answers.is_empty() && store.find(id).await?.is_none() {
             return Ok(());

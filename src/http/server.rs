@@ -1,13 +1,14 @@
-//! Accepts connections. warp's own server cannot set `TCP_NODELAY`, time out a slow client, or put
-//! a limit on how long it takes to stop.
+//! Accepts connections, times out slow clients, and stops in bounded time.
 
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, lookup_host};
 use tokio::time::{sleep, timeout};
 use tracing::warn;
@@ -31,7 +32,11 @@ pub(crate) async fn listen(address: &str) -> Result<TcpListener> {
 }
 
 pub(crate) async fn serve(listener: TcpListener, api: Api, stop: Stop) -> Result<()> {
-    let service = TowerToHyperService::new(warp::service(api.filter()));
+    let api = Arc::new(api);
+    let service = service_fn(move |request: hyper::Request<_>| {
+        let (api, (head, body)) = (api.clone(), request.into_parts());
+        async move { Ok::<_, Infallible>(api.respond(&head, body).await) }
+    });
     let connections = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     let limits = &config::get().limits;

@@ -1,9 +1,8 @@
 //! Creating, deleting and listing subscriptions.
 
+use super::Response;
+use hyper::StatusCode;
 use serde_json::{Value, json};
-use warp::Reply;
-use warp::http::StatusCode;
-use warp::reply::Response;
 
 use super::{Api, ApiError};
 use crate::access::Caller;
@@ -77,7 +76,7 @@ pub(super) async fn delete(
         }
         None => Target::find(api.datasets, dataset, entity).map(|_| ())?,
     }
-    Ok(warp::reply::with_status("ok", StatusCode::ACCEPTED).into_response())
+    Ok(super::reply::plain(StatusCode::ACCEPTED, "ok"))
 }
 
 pub(super) async fn list(api: &Api, caller: &Caller) -> Result<Vec<u8>, ApiError> {

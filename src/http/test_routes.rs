@@ -1,13 +1,12 @@
 //! Snuba's routes under `/tests/`, with which Sentry's own tests fill and empty tables.
 
+use super::Response;
 use bytes::Bytes;
+use hyper::StatusCode;
+use hyper::header::{CONTENT_TYPE, HeaderMap};
 use nitrox_planner::catalog::{Catalog, Engine};
 use nitrox_planner::sql::Printer;
 use serde_json::value::RawValue;
-use warp::Reply;
-use warp::http::StatusCode;
-use warp::http::header::{CONTENT_TYPE, HeaderMap};
-use warp::reply::Response;
 
 use super::{Api, ApiError, ingest};
 use crate::access::Caller;
@@ -40,7 +39,7 @@ pub(super) async fn run(
             return Err(ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "internal_server_error", "as requested"));
         }
     }
-    Ok("ok".into_response())
+    Ok(super::reply::plain(StatusCode::OK, "ok"))
 }
 
 fn malformed(message: String) -> ApiError {

@@ -10,9 +10,11 @@
 //! A series is never forgotten, so the values of a label must not come from a request.
 
 mod family;
+mod histogram;
 
 use self::family::Family;
 pub(crate) use self::family::{Labels, render};
+pub(crate) use self::histogram::Histogram;
 
 /// A number that only grows.
 pub(crate) struct Counter(Family);
@@ -23,7 +25,7 @@ impl Counter {
     }
 
     pub(crate) fn add(&'static self, labels: Labels<'_>, count: usize) {
-        self.0.update(labels, |series| series.value += count as f64);
+        self.0.update(labels, |total| *total += count as f64);
     }
 }
 
@@ -36,7 +38,7 @@ impl Gauge {
     }
 
     pub(crate) fn set(&'static self, labels: Labels<'_>, value: f64) {
-        self.0.update(labels, |series| series.value = value);
+        self.0.update(labels, |reading| *reading = value);
     }
 
     /// Replaces every series, so that those which no longer apply disappear.
@@ -46,19 +48,6 @@ impl Gauge {
             let labels: Vec<_> = labels.as_ref().iter().map(|(name, value)| (*name, value.as_str())).collect();
             self.set(&labels, value);
         }
-    }
-}
-
-/// Durations, counted by size.
-pub(crate) struct Histogram(Family);
-
-impl Histogram {
-    pub(crate) const fn new(name: &'static str, help: &'static str) -> Self {
-        Self(Family::new(name, "histogram", help))
-    }
-
-    pub(crate) fn observe(&'static self, labels: Labels<'_>, duration: std::time::Duration) {
-        self.0.update(labels, |series| series.observe(duration.as_secs_f64()));
     }
 }
 
@@ -95,8 +84,8 @@ mod tests {
 
     #[test]
     fn buckets_are_cumulative() {
-        static WAIT: Histogram = Histogram::new("wait_seconds", "Waits.");
-        [250, 500, 60_000].into_iter().for_each(|millis| WAIT.observe(&[("a", "x")], Duration::from_millis(millis)));
+        static WAIT: Histogram<1> = Histogram::new("wait_seconds", "Waits.", "a", ["x"]);
+        [250, 500, 60_000].into_iter().for_each(|millis| WAIT.observe(0, Duration::from_millis(millis)));
         let lines = lines("wait_seconds_");
         for (le, count) in [("0.1", 0), ("0.25", 1), ("1", 2), ("+Inf", 3)] {
             assert!(lines.contains(&format!(r#"wait_seconds_bucket{{a="x",le="{le}"}} {count}"#)), "{lines:?}");

@@ -4,7 +4,7 @@ use nitrox_planner::Plan;
 use nitrox_planner::catalog::{Catalog, Dataset};
 
 use super::allowance::{self, Report};
-use super::timing::Timing;
+use super::timing::{Stage, Timing};
 use super::{Planned, response};
 use crate::access::Caller;
 use crate::admission::{self, Applicant, Pass};
@@ -50,7 +50,7 @@ fn storage(catalog: &Catalog<'static>, plan: &Plan) -> &'static str {
 impl Planned {
     pub(super) async fn admit(&mut self, clickhouse: Reader<'_>, timing: &mut Timing) -> Result<Pass, ApiError> {
         let admitted = admission::admit(&self.applicant(), clickhouse).await;
-        timing.mark("admit");
+        timing.end(Stage::Admit);
         let (pass, allowance) = admitted.map_err(|refusal| response::refused(self, timing, &refusal))?;
         let has_fewer = |threads| {
             let own = self.settings.iter().rfind(|(name, _)| *name == "max_threads");

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use hyper::StatusCode;
 use serde::{Serialize, Serializer};
 use serde_json::json;
-use warp::http::StatusCode;
 
 use crate::admission::{Allowance, Applicant, Cause, Measure, Party, Refusal, Usage};
 use crate::clickhouse::MAX_THREADS;

@@ -16,9 +16,9 @@ mod timing;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hyper::StatusCode;
 use nitrox_planner::catalog::Catalog;
 use nitrox_planner::{Context, Flags, Piece, Plan};
-use warp::http::StatusCode;
 
 pub(crate) use self::admit::admit_trial;
 pub(crate) use self::explain::explain;
@@ -26,7 +26,7 @@ pub(crate) use self::log::Log;
 use self::request::Request;
 pub(crate) use self::request::{Language, Route, keys};
 pub(crate) use self::rows::by_key;
-use self::timing::Timing;
+use self::timing::{Stage, Timing};
 use crate::admission::{self, Allowance};
 use crate::clickhouse::{self, COUNT_BY_INDEX, RUNTIME_FILTERS};
 use crate::clusters::Clusters;
@@ -102,10 +102,10 @@ impl Queries {
         let _held = body.clone();
         let prepared = admission::parse(body.len(), move || {
             let request = Request::parse(datasets, &route, &body)?;
-            timing.mark("validate_schema");
+            timing.end(Stage::Read);
             timing.is_mql = request.language == Language::Mql;
             let query = Planned::new(datasets.catalog, request, now, replaced)?;
-            timing.mark("prepare_query");
+            timing.end(Stage::Plan);
             Ok((query, timing))
         });
         let (mut query, mut timing) = match prepared.await {
@@ -130,7 +130,7 @@ impl Queries {
         let query = Arc::new(query);
         let results = execute::run(reader, &query, self.options.split_above_rows).await;
         pass.ended();
-        timing.mark("execute");
+        timing.end(Stage::Execute);
         let planned = query.clone();
         let growth = query.plan.fill.as_ref().map_or(1, |fill| fill.starts.len());
         let (answer, outcome) =
@@ -139,7 +139,7 @@ impl Queries {
                     Ok((answer, statistics)) => (answer, Ok(statistics)),
                     Err(error) => (Err(response::failure(&query, &timing, &error)), Err(error.code)),
                 };
-                timing.mark("render");
+                timing.end(Stage::Render);
                 rendered
             })
             .await;

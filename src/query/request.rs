@@ -1,10 +1,10 @@
 //! The body of a query request.
 
+use hyper::StatusCode;
 use nitrox_language::did_you_mean;
 use nitrox_planner::catalog::Dataset;
 use nitrox_planner::{Context, Flags, Input, Optimization};
 use serde_json::{Value, json};
-use warp::http::StatusCode;
 
 use crate::Datasets;
 use crate::access::Caller;

@@ -1,7 +1,7 @@
 //! The bodies of responses to a query that was planned.
 
+use hyper::StatusCode;
 use serde_json::{Value, json};
-use warp::http::StatusCode;
 
 use super::compact::Statistics;
 use super::execute::Results;

@@ -3,18 +3,16 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::fmt;
 
 use jiff::tz::TimeZone;
 use nitrox_language::{Arena, Type, time};
 use nitrox_planner::Plan;
 use serde::Serialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::compact::{Compact, Meta, Row, Statistics};
+use super::compact::{self, Compact, Row, Statistics};
 use super::execute::Results;
-use super::fill::{Blanks, TooLarge};
+use super::fill::{self, TooLarge};
 use crate::clickhouse::zone;
 
 #[derive(Serialize)]
@@ -33,17 +31,19 @@ pub(super) fn write(
     plan: &Plan,
     bare_non_finite: bool,
 ) -> Result<(Result<usize, TooLarge>, Statistics), Box<dyn Error>> {
-    let (result, names) = (Compact::join(&results.parts)?, &plan.columns);
-    check_width(result.meta.len(), names)?;
-    let blanks = plan.fill.as_ref().map(|fill| Blanks::new(fill, &result)).transpose()?;
-    let filled = match blanks.as_ref().map(|blanks| blanks.among(&result, names)).transpose() {
-        Ok(filled) => filled,
-        Err(error) => return Ok((Err(*error.downcast()?), result.statistics)),
-    };
-    let rows = filled.as_ref().map_or_else(|| result.rows(), |values| values.chunks(names.len())).skip(results.skip);
-    let count = rows.len();
-    write_table(Writer { out, bare_non_finite, zone: plan.zone.as_ref() }, &result, rows, names)?;
-    Ok((Ok(count), result.statistics))
+    let (arena, names) = (Arena::with_capacity(4 << 10), &plan.columns);
+    let mut result = Compact::join(&arena, &results.parts)?;
+    check_width(result.types.len(), names)?;
+    if let Some(fill) = &plan.fill {
+        result.rows = match fill::rows(&arena, fill, &result, names) {
+            Ok(rows) => rows,
+            Err(error) => return Ok((Err(*error.downcast()?), result.statistics)),
+        };
+    }
+    let rows = result.rows.get(results.skip..).unwrap_or_default();
+    let zone = plan.zone.as_ref();
+    Writer { out, bare_non_finite, zone, arena: &arena }.table(&result, rows, names)?;
+    Ok((Ok(rows.len()), result.statistics))
 }
 
 pub(super) fn write_profile(out: &mut Vec<u8>, statistics: &Statistics) {
@@ -58,20 +58,21 @@ pub(crate) fn by_key(
     names: &[String],
     bare_non_finite: bool,
 ) -> Result<HashMap<Vec<String>, String>, Box<dyn Error>> {
-    let result = Compact::parse(result)?;
-    check_width(result.meta.len().min(names.len()), names)?;
-    let mut parts: HashMap<Vec<String>, Vec<&Row<'_>>> = HashMap::new();
-    if result.meta.len() == names.len() {
+    let arena = Arena::default();
+    let result = Compact::parse(&arena, result)?;
+    check_width(result.types.len().min(names.len()), names)?;
+    let mut parts: HashMap<Vec<String>, Vec<Row<'_>>> = HashMap::new();
+    if result.types.len() == names.len() {
         parts.insert(Vec::new(), Vec::new());
     }
-    for row in result.rows() {
-        let key = row.iter().skip(names.len()).map(|value| serde_json::from_str(value.get()));
+    for row in &result.rows {
+        let key = row.iter().skip(names.len()).map(|value| serde_json::from_str(compact::text(*value)));
         parts.entry(key.collect::<Result<_, _>>()?).or_default().push(row);
     }
     let mut objects = HashMap::with_capacity(parts.len());
     for (key, rows) in parts {
         let mut out = b"{".to_vec();
-        write_table(Writer { out: &mut out, bare_non_finite, zone: None }, &result, rows.into_iter(), names)?;
+        Writer { out: &mut out, bare_non_finite, zone: None, arena: &arena }.table(&result, &rows, names)?;
         objects.insert(key, String::from_utf8(out)? + "}");
     }
     Ok(objects)
@@ -81,38 +82,6 @@ fn check_width(columns: usize, names: &[String]) -> Result<(), String> {
     if columns != names.len() {
         return Err(format!("it has {columns} columns for the query's {}", names.len()));
     }
-    Ok(())
-}
-
-/// Appends `data`, `totals` and `meta`, with as many columns as there are `names`.
-fn write_table<'r>(
-    mut writer: Writer<'_>,
-    result: &Compact<'_>,
-    rows: impl Iterator<Item = &'r Row<'r>>,
-    names: &[String],
-) -> Result<(), Box<dyn Error>> {
-    let meta: Vec<_> =
-        result.meta.iter().zip(names).map(|(meta, name)| Meta { name, ty: zone::unpin(&meta.ty) }).collect();
-    let arena = Arena::default();
-    let columns: Vec<_> = (meta.iter().enumerate())
-        .map(|(index, meta)| {
-            let key = serde_json::to_string(meta.name).unwrap_or_default();
-            let ty = Some(Type::parse(&arena, &meta.ty)).filter(|ty| !is_verbatim(*ty));
-            ([if index == 0 { "{" } else { "," }, &key, ":"].concat(), ty)
-        })
-        .collect();
-
-    writer.text("\"data\":[");
-    for (index, row) in rows.enumerate() {
-        writer.text(if index == 0 { "" } else { "," });
-        writer.row(&columns, row)?;
-    }
-    writer.text("]");
-    if let Some(totals) = &result.totals {
-        writer.text(",\"totals\":");
-        writer.row(&columns, totals)?;
-    }
-    write_field(writer.out, "meta", &meta);
     Ok(())
 }
 
@@ -127,6 +96,14 @@ struct Writer<'o> {
     out: &'o mut Vec<u8>,
     bare_non_finite: bool,
     zone: Option<&'o TimeZone>,
+    arena: &'o Arena,
+}
+
+struct Column<'a> {
+    /// Like `,"name":`, with a brace in place of the first column's comma.
+    lead: &'a [u8],
+    /// `None` if its values are copied as they are.
+    ty: Option<Type<'a>>,
 }
 
 impl Writer<'_> {
@@ -134,13 +111,56 @@ impl Writer<'_> {
         self.out.extend_from_slice(text.as_bytes());
     }
 
-    /// Each column has the text that goes before its value, and its type unless its values are copied as they are.
-    fn row(&mut self, columns: &[(String, Option<Type<'_>>)], row: &Row<'_>) -> serde_json::Result<()> {
-        for ((lead, ty), value) in columns.iter().zip(row) {
-            self.text(lead);
-            match ty {
-                Some(ty) => self.value(*ty, value.get(), true)?,
-                None => self.text(value.get()),
+    /// Out of line, so that each use shares one copy of the escaping.
+    #[inline(never)]
+    fn string(&mut self, text: &str) {
+        // A `Vec` takes any bytes.
+        let _ = serde_json::to_writer(&mut *self.out, text);
+    }
+
+    /// Appends `data`, `totals` and `meta`, with as many columns as there are `names`.
+    fn table(&mut self, result: &Compact<'_>, rows: &[Row<'_>], names: &[String]) -> Result<(), Box<dyn Error>> {
+        let (arena, mut columns) = (self.arena, Vec::with_capacity(names.len()));
+        for (index, (ty, name)) in result.types.iter().zip(names).enumerate() {
+            let start = self.out.len();
+            self.text(if index == 0 { "{" } else { "," });
+            self.string(name);
+            self.text(":");
+            let ty = Some(Type::parse(arena, ty)).filter(|ty| !is_verbatim(*ty));
+            columns.push(Column { lead: arena.slice(&self.out[start..]), ty });
+            self.out.truncate(start);
+        }
+
+        self.text("\"data\":[");
+        for (index, row) in rows.iter().enumerate() {
+            if index > 0 {
+                self.text(",");
+            }
+            self.row(&columns, row)?;
+        }
+        self.text("]");
+        if let Some(totals) = result.totals {
+            self.text(",\"totals\":");
+            self.row(&columns, totals)?;
+        }
+        self.text(",\"meta\":[");
+        for (index, (ty, name)) in result.types.iter().zip(names).enumerate() {
+            self.text(if index == 0 { "{\"name\":" } else { ",{\"name\":" });
+            self.string(name);
+            self.text(",\"type\":");
+            self.string(&zone::unpin(ty));
+            self.text("}");
+        }
+        self.text("]");
+        Ok(())
+    }
+
+    fn row(&mut self, columns: &[Column<'_>], row: Row<'_>) -> Result<(), Box<dyn Error>> {
+        for (column, value) in columns.iter().zip(row) {
+            self.out.extend_from_slice(column.lead);
+            match column.ty {
+                Some(ty) => self.value(ty, compact::text(*value), true)?,
+                None => self.text(compact::text(*value)),
             }
         }
         self.text("}");
@@ -148,9 +168,9 @@ impl Writer<'_> {
     }
 
     /// Times have one form as a column's own value, and another inside an array, a tuple or a map.
-    fn value(&mut self, ty: Type<'_>, raw: &str, is_column: bool) -> serde_json::Result<()> {
+    fn value(&mut self, ty: Type<'_>, raw: &str, is_column: bool) -> Result<(), Box<dyn Error>> {
         match ty.bare() {
-            _ if raw == "null" || is_verbatim(ty) => self.text(raw),
+            _ if raw == "null" || !is_column && is_verbatim(ty) => self.text(raw),
             Type::Float(_) => self.float(raw),
             Type::Date | Type::DateTime(_) | Type::DateTime64(..)
                 if let Some(local) = self.zone.filter(|_| is_column).and_then(|zone| in_zone(raw, zone)) =>
@@ -160,16 +180,18 @@ impl Writer<'_> {
             Type::Date if is_column => {
                 [raw.trim_end_matches('"'), "T00:00:00+00:00\""].iter().for_each(|text| self.text(text))
             }
-            Type::DateTime(_) | Type::DateTime64(..) => self.time(raw.trim_end_matches(['"', 'Z']), is_column),
+            Type::DateTime(_) | Type::DateTime64(..) => {
+                self.time(raw.strip_suffix("Z\"").unwrap_or_else(|| raw.trim_end_matches('"')), is_column)
+            }
             Type::Array(item) => self.list(std::iter::repeat(*item), raw)?,
             Type::Tuple(items) => self.list(items.iter().copied(), raw)?,
             Type::Map(_, value_type) => {
                 self.text("{");
-                for (index, (key, value)) in
-                    serde_json::Deserializer::from_str(raw).deserialize_map(Entries)?.iter().enumerate()
-                {
-                    [if index == 0 { "" } else { "," }, key.get(), ":"].iter().for_each(|text| self.text(text));
-                    self.value(*value_type, value.get(), false)?;
+                for (index, (key, value)) in compact::entries(&Arena::default(), raw)?.iter().enumerate() {
+                    self.text(if index == 0 { "" } else { "," });
+                    self.string(key);
+                    self.text(":");
+                    self.value(*value_type, compact::text(*value), false)?;
                 }
                 self.text("}");
             }
@@ -178,7 +200,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn list<'t>(&mut self, types: impl Iterator<Item = Type<'t>>, raw: &str) -> serde_json::Result<()> {
+    fn list<'t>(&mut self, types: impl Iterator<Item = Type<'t>>, raw: &str) -> Result<(), Box<dyn Error>> {
         self.text("[");
         for (index, (ty, item)) in types.zip(serde_json::from_str::<Vec<&RawValue>>(raw)?).enumerate() {
             self.text(if index == 0 { "" } else { "," });
@@ -229,20 +251,5 @@ fn is_verbatim(ty: Type<'_>) -> bool {
         Type::Array(inner) | Type::Map(_, inner) => is_verbatim(*inner),
         Type::Tuple(items) => items.iter().all(|item| is_verbatim(*item)),
         _ => true,
-    }
-}
-
-/// Reads an object's entries in order.
-struct Entries;
-
-impl<'r> Visitor<'r> for Entries {
-    type Value = Vec<(&'r RawValue, &'r RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'r>>(self, mut object: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| object.next_entry().transpose()).collect()
     }
 }
