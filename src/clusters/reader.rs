@@ -10,6 +10,9 @@ const DISTRIBUTED: [(&str, &str); 3] =
 /// ClickHouse turns to another replica when a shard's writer is down. That one must then have caught up.
 const FRESH: [(&str, &str); 2] =
     [("max_replica_delay_for_distributed_queries", "1"), ("fallback_to_stale_replicas_for_distributed_queries", "0")];
+/// The shards together can pass `max_rows_to_read` while they are being read. The embedded ClickHouse aborts if that
+/// interrupts an asynchronous read.
+const INTERRUPTIBLE: [(&str, &str); 2] = [("async_socket_for_remote", "0"), ("async_query_sending_for_remote", "0")];
 
 /// Runs the statements of one plan.
 #[derive(Clone, Copy)]
@@ -40,7 +43,9 @@ impl<'a> Reader<'a> {
         if !self.cluster.is_distributed {
             return nodes.run(|node| node.query(sql, settings)).await;
         }
-        let settings = [settings, &DISTRIBUTED, if self.consistent { &FRESH } else { &[] }].concat();
+        let fresh: &[_] = if self.consistent { &FRESH } else { &[] };
+        let is_bounded = settings.iter().any(|(name, _)| *name == "max_rows_to_read");
+        let settings = [settings, &DISTRIBUTED, fresh, if is_bounded { &INTERRUPTIBLE } else { &[] }].concat();
         nodes.run(|node| node.query(sql, &settings)).await
     }
 

@@ -18,12 +18,13 @@ fn store() {
 /// `$RANGE` for yesterday.
 #[track_caller]
 fn count(query: &str) -> Value {
+    let spelled = |second, end| time(second).replace("+00:00", end);
     let names = [
-        ("$1+", time(7200).replace("+00:00", "+01:00")),
-        ("$1.", time(3600).replace('+', ".0005+")),
-        ("$0", time(0)),
-        ("$1", time(3600)),
-        ("$2", time(7200)),
+        ("$1+", spelled(7200, "+01:00")),
+        ("$1.", spelled(3600, ".0005")),
+        ("$0", spelled(0, "")),
+        ("$1", spelled(3600, "")),
+        ("$2", spelled(7200, "")),
     ];
     let query = names.iter().fold(query.to_owned(), |query, (name, time)| query.replace(name, &format!("'{time}'")));
     API.rows("events", &query.replace("$RANGE", &yesterday("timestamp")))[0][0].take()
@@ -34,10 +35,10 @@ fn strings_are_times_in_lists_on_either_side_and_in_every_clause() {
     store();
     for (condition, expected) in [
         ("received IN ($1)", 1),
-        ("received IN array($0, $1+)", 2),
+        ("received IN array($0, toDateTime($1+))", 2),
         ("received NOT IN ($0, $1)", 1),
         ("received IN ($0, toDateTime($2), null)", 2),
-        ("timestamp IN ($1+)", 1),
+        ("timestamp = $1+", 1),
         ("$1+ <= timestamp", 2),
         ("time IN ($1, $2)", 2),
         ("toStartOfHour(timestamp_ms) IN ($1)", 1),
@@ -57,8 +58,9 @@ fn strings_are_times_in_lists_on_either_side_and_in_every_clause() {
     let join = "MATCH (e: events) -[attributes]-> (g: group_attributes) SELECT count()";
     for (query, expected) in [
         (format!("MATCH (events) SELECT countIf(in(received, tuple($0, $1))) {from}"), 2),
+        (format!("MATCH (events) SELECT count() {from} AND received IN ($1) TIMEZONE 'Etc/GMT-2'"), 0),
         (format!("MATCH (events) SELECT count() {from} HAVING max(received) IN ($2)"), 3),
-        (format!("MATCH (events) SELECT count() {from} AND received IN ($1) TIMEZONE 'Etc/GMT-2'"), 1),
+        (format!("MATCH (events) SELECT count() {from} AND received IN ($2) TIMEZONE 'Etc/GMT-2'"), 1),
         (format!("MATCH {{ MATCH (events) SELECT timestamp {from} }} SELECT count() WHERE timestamp > $0"), 2),
         (
             format!(

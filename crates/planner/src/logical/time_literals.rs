@@ -46,7 +46,7 @@ fn listed<'a>(planner: &Planner<'a>, comparison: Comparison<'a>, lookup: Lookup<
     let ty = time_type(planner, left, lookup)?;
     let mut all_fit = true;
     let items = comparison.operands().iter().map(|&item| {
-        let read = item.as_str().and_then(|text| literal(planner, text, ty));
+        let read = item.as_str().filter(|text| !has_offset(text)).and_then(|text| literal(planner, text, ty));
         let (item, fits) = read.unwrap_or((item, true));
         all_fit &= fits && item.as_datetime().is_none_or(|seconds| u32::try_from(seconds).is_ok());
         item
@@ -55,6 +55,11 @@ fn listed<'a>(planner: &Planner<'a>, comparison: Comparison<'a>, lookup: Lookup<
     let is_array = lookup(left).is_some_and(|ty| ty.item().is_some());
     let left = if all_fit || is_array { left } else { precise(arena, left) };
     comparison.right.list().map(|_| arena.call(operator, &[left, arena.call("tuple", items)]))
+}
+
+/// In a list, such a string is left for ClickHouse to refuse: that 400 is part of Snuba's API.
+fn has_offset(text: &str) -> bool {
+    text.get("2024-01-02".len()..).is_some_and(|time| time.contains(['Z', '+', '-']))
 }
 
 /// `text` as a time to compare with one of type `ty`, and whether that type has all its digits.
