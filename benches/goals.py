@@ -1,7 +1,7 @@
 """The goals that Nitrox has beside Snuba, and whether a run's figures meet them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean, median
 
 from api import Cost
@@ -103,11 +103,15 @@ def judge_footprint(figures: Figures) -> Iterator[Verdict]:
         megabytes[NITROX] = memory.nitrox_bytes / 1e6
         if peer := memory.stated_peer_bytes or (memory.peer and memory.peer.estimate_bytes):
             megabytes[PEER] = peer / 1e6
-    yield MEMORY.judge("Idle memory", megabytes)
+    yield MEMORY.judge("Idle memory (the peer's is an estimate)", megabytes)
 
     launch_ms = {side: median(each) * 1e3 for side, each in figures.launch_seconds.items()}
     yield LAUNCH.judge("Launch to first answer", launch_ms)
 
 
 def judge(figures: Figures) -> list[Verdict]:
-    return [*judge_queries(figures), *judge_ingestion(figures), *judge_footprint(figures)]
+    queries = list(judge_queries(figures))
+    # A wrong answer may be a cheap one. The list of columns costs nothing.
+    if any(not each.startswith("meta") for found in figures.differences.values() for each in found):
+        queries = [replace(verdict, outcome="NO: rows differ") for verdict in queries]
+    return [*queries, *judge_ingestion(figures), *judge_footprint(figures)]

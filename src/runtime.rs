@@ -24,6 +24,20 @@ pub(crate) fn block_on<F: Future<Output: Send>>(start: impl FnOnce() -> F + Send
     output
 }
 
+/// Keeps this thread, and those that it starts, from taking the processor at once when they are woken. ClickHouse and
+/// HTTP clients write a message in several pieces, and one that shares a core would be interrupted after each.
+#[allow(unsafe_code, reason = "calls the C library")]
+pub(crate) fn let_senders_finish() {
+    // SAFETY: 0 is the calling thread, and the parameters outlive the call. A refusal only costs some speed.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        // Any other policy is the operator's choice.
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
+    }
+}
+
 /// Runs `work` on another thread.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| panic::resume_unwind(error.into_panic()))

@@ -78,6 +78,8 @@ impl Server {
             // Without these two, an error can arrive in the middle of a result that said 200.
             ("wait_end_of_query", "1", !insert),
             ("http_write_exception_in_output_format", "0", self.version < (25, 11)),
+            // Otherwise a result waits in a temporary file, however small it is.
+            ("http_response_buffer_size", "4194304", !insert),
             // A delete is answered before ClickHouse has carried it out.
             ("apply_mutations_on_fly", "1", !insert),
             ("readonly", "2", query),

@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::Api;
 use super::stall::Impatient;
-use crate::runtime::Stop;
+use crate::runtime::{self, Stop};
 use crate::{access, config};
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -32,6 +32,7 @@ pub(crate) async fn listen(address: &str) -> Result<TcpListener> {
 }
 
 pub(crate) async fn serve(listener: TcpListener, api: Api, stop: Stop) -> Result<()> {
+    runtime::let_senders_finish();
     let api = Arc::new(api);
     let service = service_fn(move |request: hyper::Request<_>| {
         let (api, (head, body)) = (api.clone(), request.into_parts());

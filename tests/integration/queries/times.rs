@@ -59,6 +59,12 @@ fn strings_are_times_in_lists_on_either_side_and_in_every_clause() {
     for (query, expected) in [
         (format!("MATCH (events) SELECT countIf(in(received, tuple($0, $1))) {from}"), 2),
         (format!("MATCH (events) SELECT count() {from} AND received IN ($1) TIMEZONE 'Etc/GMT-2'"), 0),
+        (
+            format!(
+                "MATCH (events) SELECT count() {from} AND toStartOfDay(timestamp, 'UTC') = $0 TIMEZONE 'Asia/Tokyo'"
+            ),
+            3,
+        ),
         (format!("MATCH (events) SELECT count() {from} HAVING max(received) IN ($2)"), 3),
         (format!("MATCH (events) SELECT count() {from} AND received IN ($2) TIMEZONE 'Etc/GMT-2'"), 1),
         (format!("MATCH {{ MATCH (events) SELECT timestamp {from} }} SELECT count() WHERE timestamp > $0"), 2),

@@ -98,6 +98,7 @@ pub(crate) fn time_type<'a>(planner: &Planner<'a>, expr: Expr<'a>, lookup: Looku
             Some(Type::Date)
         }
         "toDateTime" if rest.is_empty() => Some(Type::DateTime(None)),
+        _ if planner.zone.is_some() && (inner == Type::Date || rest.iter().any(|zone| zone.as_str().is_some())) => None,
         _ => Grain::cut_by(expr).map(|_| Type::DateTime(None)),
     }
 }
