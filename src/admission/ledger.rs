@@ -14,6 +14,7 @@ static FORGOTTEN: Counter =
 
 /// They take 8 MB.
 const MOST_ACCOUNTS: usize = 25_000;
+const LEAST_ROOM: usize = 500;
 const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +50,9 @@ impl Usage {
 pub(super) struct Ledger {
     window: Duration,
     accounts: HashMap<Key, Account>,
+    /// At this many accounts, those that hold nothing are dropped. So memory follows the callers of late, and not all
+    /// that there have ever been.
+    room: usize,
 }
 
 struct Account {
@@ -61,7 +65,7 @@ struct Account {
 
 impl Ledger {
     pub(super) fn new(window: Duration) -> Self {
-        Self { window, accounts: HashMap::new() }
+        Self { window, accounts: HashMap::new(), room: LEAST_ROOM }
     }
 
     /// One for each limit of `quota`.
@@ -101,7 +105,7 @@ impl Ledger {
     }
 
     fn account(&mut self, key: Key, now: Duration) -> &mut Account {
-        if self.accounts.len() >= MOST_ACCOUNTS && !self.accounts.contains_key(&key) {
+        if self.accounts.len() >= self.room && !self.accounts.contains_key(&key) {
             self.make_room(now);
         }
         let (queries, bytes) = (Window::new(SECOND), Window::new(self.window));
@@ -110,13 +114,27 @@ impl Ledger {
         account
     }
 
-    /// Drops the half that has been quiet for longest. The gates bound how many have a query in hand.
     fn make_room(&mut self, now: Duration) {
+        self.accounts.retain(|_, account| account.in_hand > 0 || account.counts(now));
+        if self.accounts.len() > MOST_ACCOUNTS * 3 / 4 {
+            self.forget_quietest();
+        }
+        self.room = (2 * self.accounts.len()).clamp(LEAST_ROOM, MOST_ACCOUNTS);
+    }
+
+    /// Drops the half that has been quiet for longest. The gates bound how many have a query in hand.
+    fn forget_quietest(&mut self) {
         let mut times: Vec<_> = self.accounts.values().map(|account| account.last_asked).collect();
-        let median = *times.select_nth_unstable(MOST_ACCOUNTS / 2).1;
+        let median = *times.select_nth_unstable(self.accounts.len() / 2).1;
         let dropped = self.accounts.extract_if(|_, account| account.in_hand == 0 && account.last_asked <= median);
-        let used = dropped.map(|(_, mut account)| account.bytes.sum(now) > 0 || account.queries.sum(now) > 0);
-        FORGOTTEN.add(&[], used.filter(|was_used| *was_used).count());
+        FORGOTTEN.add(&[], dropped.count());
+    }
+}
+
+impl Account {
+    /// Whether any of its past queries still counts against a limit.
+    fn counts(&mut self, now: Duration) -> bool {
+        self.bytes.sum(now) > 0 || self.queries.sum(now) > 0
     }
 }
 
@@ -140,6 +158,17 @@ mod tests {
         let spent = ledger.usage(1, ALL, SECOND).find(Usage::refuses).unwrap();
         assert_eq!(ledger.wait(1, spent, SECOND), Duration::from_secs(59));
         assert_eq!(used(&mut ledger, 1, 60_000), [1, 0, 0]);
+    }
+
+    #[test]
+    fn callers_whose_use_has_lapsed_take_no_room() {
+        let mut ledger = Ledger::new(Duration::from_secs(60));
+        for key in 0..10_000 {
+            ledger.open(key, Duration::from_secs(key));
+            ledger.close(key, 7, Duration::from_secs(key));
+            assert!(ledger.accounts.len() <= LEAST_ROOM);
+            assert!(key < 30 || used(&mut ledger, key - 30, key * 1000) == [0, 0, 7]);
+        }
     }
 
     #[test]
